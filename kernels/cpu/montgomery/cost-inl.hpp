@@ -6,7 +6,7 @@
 #define PQRSA_MONTGOMERY_COST
 #endif
 
-#include "kernels/cpu/montgomery/digit_product-inl.hpp"
+#include "kernels/cpu/montgomery/digit_kernel-inl.hpp"
 #include "kernels/cpu/montgomery/fft_plan.hpp"
 #include "kernels/cpu/montgomery/group.hpp"
 
@@ -17,18 +17,14 @@ namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE {
 inline constexpr bool kHasFft = HWY_NATIVE_FMA != 0;
 
 inline double multiply_adds_per_square(std::uint64_t bits, Arithmetic arithmetic) {
-  if (arithmetic == Arithmetic::exact) {
-    const DigitKernel kernel = digit_kernel(bits);
-    const std::size_t count = kernel.digits.count;
-    const std::size_t products = count * (count + 1) / 2 + count * count;
-    return static_cast<double>(products * kernel.multiply_adds_per_product);
-  }
-  // For each point: 4 to change basis, 14 in products, and 28 in the three carries.
+  if (arithmetic == Arithmetic::exact)
+    return static_cast<double>(digit_kernel(bits).multiply_adds_per_square);
+  // For each point: 9 in the halvings, 47 in products of leaves, and 16 in the three carries.
   const FftPlan& plan = fft_plan(bits);
-  std::size_t total = 46 * plan.length;
+  std::size_t total = 72 * plan.length;
   for (const FftPass& pass : plan.passes) {
     // Four for each twiddle, and six in each transform of length 3.
-    const std::size_t per_butterfly = 4 * (pass.radix - 1) + (pass.radix == 4 ? 0 : 2 * pass.radix);
+    const std::size_t per_butterfly = 4 * (pass.radix - 1) + (pass.radix == 3 ? 6 : 0);
     total += 7 * pass.blocks * pass.stride * per_butterfly;
   }
   return static_cast<double>(total);
@@ -36,7 +32,7 @@ inline double multiply_adds_per_square(std::uint64_t bits, Arithmetic arithmetic
 
 inline Arithmetic faster(std::uint64_t bits) {
   if (!kHasFft || bits < kMinFftBits) return Arithmetic::exact;
-  // The time of one of the FFT's multiply-adds, with the additions around it, in those of digits (Zen 5).
+  // The time of one of the FFT's multiply-adds, with the additions around it, in those of digits (Zen 4).
   const double weight = use_ifma() ? 1.45 : 1.1;
   const bool fft_wins = weight * multiply_adds_per_square(bits, Arithmetic::fft) <
                         multiply_adds_per_square(bits, Arithmetic::exact);

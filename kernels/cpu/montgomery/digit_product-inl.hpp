@@ -15,7 +15,6 @@
 #endif
 
 #include "kernels/cpu/montgomery/columns-inl.hpp"
-#include "kernels/cpu/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE {
@@ -28,6 +27,7 @@ struct DigitModulus {
   Word* folder;   ///< 1/D modulo n.
   Word* columns;  ///< 2 count + 1.
   Word* doubled;  ///< count.
+  Word* extra;    ///< As many as the kernel asks for.
 };
 
 /// For digit counts that are multiples of kRows. Factors and results have every digit in range and are at
@@ -64,6 +64,7 @@ class DigitProduct {
   }
 
  private:
+  friend class KaratsubaSquare;
   using Block = Window<Digit, kRows>;
   static constexpr std::size_t kCarryInterval = Digit::kRowsPerCarry / kRows * kRows;
 
@@ -144,13 +145,20 @@ class DigitProduct {
   template <class AddRows>
   static HWY_INLINE void reduce(Word* out, const DigitModulus& modulus, Word doubling,
                                 const AddRows& add_rows) {
+    for (std::size_t j = 0; j < 2 * modulus.count; j += 2 * kRows)
+      fill(modulus.columns + j, 2 * kRows, word(0));
+    add_rows(0);
+    fold_from(0, out, modulus, doubling, add_rows);
+  }
+
+  /// The columns below `first` are gone already.
+  template <class AddRows>
+  static HWY_INLINE void fold_from(std::size_t first, Word* out, const DigitModulus& modulus, Word doubling,
+                                   const AddRows& add_rows) {
     Word* const columns = modulus.columns;
     const Word* const folder = modulus.folder;
     const std::size_t count = modulus.count;
-    for (std::size_t j = 0; j < 2 * count; j += 2 * kRows) fill(columns + j, 2 * kRows, word(0));
-
-    add_rows(0);
-    for (std::size_t next = kRows; next < count; next += kRows) {
+    for (std::size_t next = first + kRows; next < count; next += kRows) {
       fold<kRows>(columns + next - kRows, folder, count, [&]() HWY_ATTR { add_rows(next); });
       if (next % kCarryInterval == 0) carry_partially(columns + next, columns + next + kRows + count);
     }
@@ -158,38 +166,6 @@ class DigitProduct {
     clear_last_digit(out, columns + count - 1, modulus, doubling);
   }
 };
-
-/// One instance of DigitProduct, at one length.
-struct DigitKernel {
-  Digits digits;
-  int multiply_adds_per_product;
-  void (*prepare)(const DigitModulus&);
-  void (*multiply)(Word*, const Word*, const Word*, const DigitModulus&);
-  void (*square)(Word*, const Word*, Word, const DigitModulus&);
-};
-
-/// R is at least 2^kSpareBits times the modulus, so that twice a square of R / 4 is again at most R / 4.
-inline constexpr std::uint64_t kSpareBits = 5;
-
-/// The kernel with the fewest digits, and of those the first.
-template <class Digit, int... kRows>
-DigitKernel shortest_kernel(std::uint64_t bits) {
-  const std::uint64_t needed = ceil_div(bits + kSpareBits, Digit::kBits);
-  return std::min({DigitKernel{{round_up(needed, kRows), Digit::kBits},
-                               Digit::kColumnsPerProduct,
-                               &DigitProduct<Digit, kRows>::prepare,
-                               &DigitProduct<Digit, kRows>::multiply,
-                               &DigitProduct<Digit, kRows>::square}...},
-                  [](const DigitKernel& x, const DigitKernel& y) { return x.digits.count < y.digits.count; });
-}
-
-/// Six rows and their columns fill AVX2's sixteen registers. The other heights make the digits fit closely.
-inline DigitKernel digit_kernel(std::uint64_t bits) {
-#if HWY_TARGET == HWY_AVX3
-  if (use_ifma()) return shortest_kernel<IfmaDigit, 10, 5, 4>(bits);
-#endif
-  return shortest_kernel<NarrowDigit, 6, 5, 4>(bits);
-}
 
 }  // namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -11,7 +11,7 @@
 
 #include <bit>
 
-#include "kernels/cpu/montgomery/digit_product-inl.hpp"
+#include "kernels/cpu/montgomery/digit_kernel-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE {
@@ -22,9 +22,13 @@ class ExactRing {
   ExactRing(std::uint64_t bits, Arena& arena)
       : kernel_(digit_kernel(bits)),
         digits_(kernel_.digits),
-        modulus_{
-            word(0),           size(), arena.take(size() + 1), arena.take(size()), arena.take(2 * size() + 1),
-            arena.take(size())},
+        modulus_{word(0),
+                 size(),
+                 arena.take(size() + 1),
+                 arena.take(size()),
+                 arena.take(2 * size() + 1),
+                 arena.take(size()),
+                 arena.take(kernel_.extra_words)},
         one_(arena.take(size())),
         radix_(arena.take(size())),
         spare_(arena.take(size())) {}

@@ -20,6 +20,7 @@ struct Complex {
 
 /// The imaginary part of a cube root of unity.
 inline constexpr double kSin120 = 0.86602540378443864676;
+inline constexpr double kSin45 = 0.70710678118654752440;
 
 HWY_INLINE Complex pinned(const Complex& a) { return {pinned(a.re), pinned(a.im)}; }
 HWY_INLINE Complex operator+(const Complex& a, const Complex& b) { return {a.re + b.re, a.im + b.im}; }
@@ -30,14 +31,20 @@ HWY_INLINE Complex operator*(const Complex& a, const Complex& b) {
 HWY_INLINE Complex times_conjugate(const Complex& a, const Complex& b) {
   return {hn::MulAdd(a.im, b.im, a.re * b.re), hn::NegMulAdd(a.re, b.im, a.im * b.re)};
 }
-HWY_INLINE Complex squared(const Complex& a) {
-  return {hn::NegMulAdd(a.im, a.im, a.re * a.re), (a.re + a.re) * a.im};
+/// a b + sum
+HWY_INLINE Complex multiply_add(const Complex& a, const Complex& b, const Complex& sum) {
+  return {hn::NegMulAdd(a.im, b.im, hn::MulAdd(a.re, b.re, sum.re)),
+          hn::MulAdd(a.im, b.re, hn::MulAdd(a.re, b.im, sum.im))};
 }
 
 /// Replaces x_k by the sum over j of x_j exp(2 pi i j k / radix).
 template <int kRadix>
 HWY_INLINE void small_transform(Complex (&x)[kRadix]) {
-  if constexpr (kRadix == 3) {
+  if constexpr (kRadix == 2) {
+    const Complex difference = x[0] - x[1];
+    x[0] = x[0] + x[1];
+    x[1] = difference;
+  } else if constexpr (kRadix == 3) {
     const Complex sum = x[1] + x[2];
     const Complex difference = x[1] - x[2];
     const Complex middle{hn::NegMulAdd(sum.re, real(0.5), x[0].re),
@@ -46,7 +53,8 @@ HWY_INLINE void small_transform(Complex (&x)[kRadix]) {
     x[0] = x[0] + sum;
     x[1] = {hn::NegMulAdd(difference.im, sine, middle.re), hn::MulAdd(difference.re, sine, middle.im)};
     x[2] = {hn::MulAdd(difference.im, sine, middle.re), hn::NegMulAdd(difference.re, sine, middle.im)};
-  } else if constexpr (kRadix == 4) {
+  } else {
+    static_assert(kRadix == 4);
     const Complex even_sum = x[0] + x[2];
     const Complex even = x[0] - x[2];
     const Complex odd_sum = x[1] + x[3];
@@ -55,103 +63,93 @@ HWY_INLINE void small_transform(Complex (&x)[kRadix]) {
     x[2] = even_sum - odd_sum;
     x[1] = {even.re - odd.im, even.im + odd.re};
     x[3] = {even.re + odd.im, even.im - odd.re};
-  } else {
-    // Two and three are coprime, so this order needs no twiddles between them.
-    static_assert(kRadix == 6);
-    Complex even[3] = {x[0] + x[3], x[4] + x[1], x[2] + x[5]};
-    Complex odd[3] = {x[0] - x[3], x[4] - x[1], x[2] - x[5]};
-    small_transform(even);
-    small_transform(odd);
-    PQRSA_UNROLL
-    for (int k = 0; k < 3; ++k) {
-      x[2 * k] = even[2 * k % 3 * 2 % 3];
-      x[2 * k + 1] = odd[(2 * k + 1) * 2 % 3];
-    }
   }
 }
 
 HWY_INLINE Complex broadcast(const Twiddle& twiddle) { return {real(twiddle.re), real(twiddle.im)}; }
 
-/// Calls body(position, stride, twiddles) for each butterfly of a pass, whose values lie `stride` apart from
-/// `position` on. kLast says that the stride is 1.
-template <int kRadix, bool kLast, class Body>
-HWY_INLINE void for_each_butterfly(const FftPass& pass, Wrap wrap, const Body& body) {
-  const std::size_t stride = kLast ? 1 : pass.stride;
-  const std::size_t length = pass.blocks * kRadix * stride;
+/// The first pass, for the pairs of digits `a` and `b` that lie half a length apart. It gives a + t b and
+/// a - t b, where t is the square root 1 + w of w, or (1 + i) / sqrt(2) of i.
+template <Wrap kWrap>
+HWY_INLINE void halve(Complex& plus, Complex& minus, const Complex& a, const Complex& b) {
+  if constexpr (kWrap == Wrap::radix) {
+    const Real a_re = hn::NegMulAdd(a.im, real(0.5), a.re);
+    const Real a_im = a.im * real(kSin120);
+    const Real b_re = hn::MulSub(b.re, real(0.5), b.im);
+    plus = {a_re + b_re, hn::MulAdd(b.re, real(kSin120), a_im)};
+    minus = {a_re - b_re, hn::NegMulAdd(b.re, real(kSin120), a_im)};
+  } else {
+    const Complex turned{b.re - b.im, b.re + b.im};
+    const Real scale = real(kSin45);
+    plus = {hn::MulAdd(turned.re, scale, a.re), hn::MulAdd(turned.im, scale, a.im)};
+    minus = {hn::NegMulAdd(turned.re, scale, a.re), hn::NegMulAdd(turned.im, scale, a.im)};
+  }
+}
+
+enum class Direction { forward, inverse };
+
+/// An inverse pass undoes a forward one, but for a factor of the radix. A stride known here saves the loop
+/// three pointers, and 0 stands for any other.
+template <Direction kDirection, int kRadix, std::size_t kStride = 0>
+HWY_NOINLINE HWY_FLATTEN void run_pass(Complex* values, const FftPass& pass, Wrap wrap) {
+  const std::size_t stride = kStride != 0 ? kStride : pass.stride;
   const Twiddle* twiddles = pass.twiddles[static_cast<int>(wrap)].data();
-  for (std::size_t block = 0; block < length; block += kRadix * stride, twiddles += kRadix - 1) {
-    for (std::size_t position = block; position < block + stride; ++position)
-      body(position, stride, twiddles);
-  }
-}
-
-enum class Place {
-  first_of_radix,  ///< The first pass modulo R. Its input is pairs of digits that stand for low + high w.
-  middle,
-  last,
-};
-
-/// Leaves a value of a transform as it is.
-struct Unchanged {
-  HWY_INLINE Complex operator()(const Complex& x, std::size_t /*position*/) const { return x; }
-};
-
-template <int kRadix, Place kPlace, class Pointwise = Unchanged>
-HWY_NOINLINE HWY_FLATTEN void forward_pass(Complex* out, const Complex* in, const FftPass& pass, Wrap wrap,
-                                           Pointwise pointwise = {}) {
-  const auto butterfly = [&](std::size_t position, std::size_t stride, const Twiddle* twiddles) HWY_ATTR {
-    Complex x[kRadix];
+  const Complex* const end = values + pass.blocks * kRadix * stride;
+  for (Complex* block = values; block != end; block += kRadix * stride, twiddles += kRadix - 1) {
+    Complex factors[kRadix - 1];
     PQRSA_UNROLL
-    for (int k = kRadix - 1; k >= 0; --k) {
-      x[k] = pinned(in[position + k * stride]);
-      if (kPlace == Place::first_of_radix)
-        x[k] = {hn::NegMulAdd(x[k].im, real(0.5), x[k].re), x[k].im * real(kSin120)};
-      if (k > 0) x[k] = pinned(x[k] * broadcast(twiddles[k - 1]));
+    for (int k = 0; k < kRadix - 1; ++k) factors[k] = broadcast(twiddles[k]);
+    for (std::size_t j = 0; j < stride; ++j) {
+      Complex* const first = block + j;
+      Complex x[kRadix];
+      PQRSA_UNROLL
+      for (int k = kRadix - 1; k >= 0; --k) {
+        x[k] = pinned(first[k * stride]);
+        if (kDirection == Direction::forward && k > 0) x[k] = x[k] * factors[k - 1];
+      }
+      small_transform(x);
+      first[0] = x[0];
+      PQRSA_UNROLL
+      for (int k = 1; k < kRadix; ++k) {
+        first[k * stride] =
+            kDirection == Direction::forward ? x[k] : times_conjugate(x[kRadix - k], factors[k - 1]);
+      }
     }
-    small_transform(x);
-    PQRSA_UNROLL
-    for (int k = 0; k < kRadix; ++k) out[position + k * stride] = pointwise(x[k], position + k * stride);
-  };
-  for_each_butterfly<kRadix, kPlace == Place::last>(pass, wrap, butterfly);
-}
-
-/// Undoes a forward pass, but for a factor of the radix and the change of basis.
-template <int kRadix, Place kPlace>
-HWY_NOINLINE HWY_FLATTEN void inverse_pass(Complex* values, const FftPass& pass, Wrap wrap) {
-  const auto butterfly = [&](std::size_t position, std::size_t stride, const Twiddle* twiddles) HWY_ATTR {
-    Complex x[kRadix];
-    PQRSA_UNROLL
-    for (int k = 0; k < kRadix; ++k) x[k] = pinned(values[position + k * stride]);
-    small_transform(x);
-    values[position] = x[0];
-    PQRSA_UNROLL
-    for (int k = 1; k < kRadix; ++k)
-      values[position + k * stride] = times_conjugate(x[kRadix - k], broadcast(twiddles[k - 1]));
-  };
-  for_each_butterfly<kRadix, kPlace == Place::last>(pass, wrap, butterfly);
-}
-
-/// Transforms the digits `in`, and sets out[j] = pointwise(value j, j). `out` may be `in`.
-template <Wrap kWrap, class Pointwise = Unchanged>
-HWY_INLINE void transform(const FftPlan& plan, Complex* out, const Complex* in, Pointwise pointwise = {}) {
-  const FftPass* pass = &plan.passes.front();
-  forward_pass<4, kWrap == Wrap::radix ? Place::first_of_radix : Place::middle>(out, in, *pass, kWrap);
-  for (++pass; pass < &plan.passes.back(); ++pass) {
-    (pass->radix == 4 ? forward_pass<4, Place::middle> : forward_pass<3, Place::middle>)(out, out, *pass,
-                                                                                         kWrap, {});
   }
-  (pass->radix == 6 ? forward_pass<6, Place::last, Pointwise>
-                    : forward_pass<3, Place::last, Pointwise>)(out, out, *pass, kWrap, pointwise);
 }
 
-/// From a transform to `length` times the complex coefficients.
-inline void inverse_transform(const FftPlan& plan, Wrap wrap, Complex* values) {
-  const FftPass* pass = &plan.passes.back();
-  (pass->radix == 6 ? inverse_pass<6, Place::last> : inverse_pass<3, Place::last>)(values, *pass, wrap);
-  while (pass > &plan.passes.front()) {
-    --pass;
-    (pass->radix == 4 ? inverse_pass<4, Place::middle> : inverse_pass<3, Place::middle>)(values, *pass, wrap);
+template <Direction kDirection>
+HWY_INLINE void run_any_pass(Complex* values, const FftPass& pass, Wrap wrap) {
+  if (pass.radix == 2) return run_pass<kDirection, 2>(values, pass, wrap);
+  if (pass.radix == 3) return run_pass<kDirection, 3>(values, pass, wrap);
+  if (pass.stride == kLeafLength) return run_pass<kDirection, 4, kLeafLength>(values, pass, wrap);
+  if (pass.stride == 4 * kLeafLength) return run_pass<kDirection, 4, 4 * kLeafLength>(values, pass, wrap);
+  run_pass<kDirection, 4>(values, pass, wrap);
+}
+
+/// From the two halves to the leaves.
+inline void split_halves(const FftPlan& plan, Wrap wrap, Complex* values) {
+  for (const FftPass& pass : plan.passes) run_any_pass<Direction::forward>(values, pass, wrap);
+}
+
+/// From the leaves to the two halves, times the number of leaves in each.
+inline void join_leaves(const FftPlan& plan, Wrap wrap, Complex* values) {
+  for (auto pass = plan.passes.rbegin(); pass != plan.passes.rend(); ++pass)
+    run_any_pass<Direction::inverse>(values, *pass, wrap);
+}
+
+/// From digits to the leaves modulo R and modulo Q. Either may take the place of the digits.
+inline HWY_NOINLINE void transform(const FftPlan& plan, Complex* modulo_r, Complex* modulo_q,
+                                   const Complex* digits) {
+  const std::size_t half = plan.length / 2;
+  for (std::size_t j = 0; j < half; ++j) {
+    const Complex a = pinned(digits[j]);
+    const Complex b = pinned(digits[half + j]);
+    halve<Wrap::radix>(modulo_r[j], modulo_r[half + j], a, b);
+    halve<Wrap::quotient>(modulo_q[j], modulo_q[half + j], a, b);
   }
+  split_halves(plan, Wrap::radix, modulo_r);
+  split_halves(plan, Wrap::quotient, modulo_q);
 }
 
 }  // namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE

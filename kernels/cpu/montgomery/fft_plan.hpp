@@ -6,9 +6,10 @@
 // i.
 //
 // A pass of radix r splits every block, a residue modulo x^(r s) - c, into r residues modulo x^s - c', one
-// for each r-th root c' of c. For length 36:
+// for each r-th root c' of c. The first has radix 2, and shares a loop with the carries. The last leaves
+// blocks of 3, which are cheaper to multiply as they are than to split again. For length 72:
 //
-//   1 block of 36  --radix 4-->  4 blocks of 9  --radix 3-->  12 blocks of 3  --radix 3-->  36 values
+//   1 block of 72  --halving-->  2 of 36  --radix 3-->  6 of 12  --radix 4-->  24 leaves of 3
 #pragma once
 
 #include <array>
@@ -26,6 +27,8 @@ struct Twiddle {
   double im;
 };
 
+inline constexpr std::size_t kLeafLength = 3;
+
 struct FftPass {
   int radix;
   std::size_t blocks;
@@ -35,10 +38,10 @@ struct FftPass {
 };
 
 struct FftPlan {
-  std::size_t length;  ///< A multiple of 12.
+  std::size_t length;  ///< A multiple of 6.
   int digit_bits;
-  /// The first has radix 4, the last 3 or 6, and those between 3 or 4.
-  std::vector<FftPass> passes;
+  std::vector<FftPass> passes;                     ///< Those after the halving, of radix 2, 3 or 4.
+  std::array<std::vector<Twiddle>, 2> leaf_roots;  ///< For each Wrap and each leaf, the c of its x^3 - c.
 };
 
 /// The shortest plan for moduli below 2^bits. It lives as long as the process.

@@ -18,6 +18,7 @@
 
 #include "kernels/cpu/montgomery/exact_ring-inl.hpp"
 #include "kernels/cpu/montgomery/fft_carry-inl.hpp"
+#include "kernels/cpu/montgomery/fft_leaves-inl.hpp"
 #include "kernels/cpu/montgomery/inverse-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,7 +37,7 @@ class FftRing {
         plain_radix_(arena.take(exact.size())),
         plain_spare_(arena.take(exact.size())),
         one_(arena.take(size())),
-        other_(arena.take<Complex>(plan_.length)),
+        other_(arena.take<Complex>(2 * plan_.length)),
         inverse_(arena.take<Complex>(plan_.length)),
         modulus_(arena.take<Complex>(plan_.length)),
         work_(arena.take<Complex>(plan_.length)) {}
@@ -45,7 +46,7 @@ class FftRing {
   [[nodiscard]] std::size_t size() const { return 2 * plan_.length; }
   [[nodiscard]] std::size_t packed_size() const { return plan_.length; }
   /// About how many packed elements can be read in the time of one product.
-  [[nodiscard]] static std::size_t reads_per_product() { return 120; }
+  [[nodiscard]] static std::size_t reads_per_product() { return 100; }
   [[nodiscard]] const Word* one() const { return one_; }
   [[nodiscard]] Word tripped() const { return carrier_.tripped(); }
 
@@ -53,9 +54,9 @@ class FftRing {
   Word prepare() {
     const Word failed = inverter_.invert(integers_, digits_, exact_.modulus(), exact_.digits());
     balance(inverse_);
-    transform<Wrap::radix>(plan_, inverse_, inverse_);
+    transform(plan_, inverse_, work_, inverse_);
     load(modulus_, exact_.modulus());
-    transform<Wrap::quotient>(plan_, modulus_, modulus_);
+    transform(plan_, work_, modulus_, modulus_);
 
     // R = X (X + 1) + 1, where X is short enough to be a plain number.
     const int bits = exact_.digits().bits;
@@ -75,21 +76,18 @@ class FftRing {
 
   /// `out` may be `a`, but not `b`.
   void multiply(Word* out, const Word* a, const Word* b) {
-    const Complex* const other = other_;
-    const auto times_other = [other](const Complex& x, std::size_t j)
-                                 HWY_ATTR { return x * pinned(other[j]); };
-    transform<Wrap::radix>(plan_, other_, as_complex(b));
-    transform<Wrap::radix>(plan_, work_, as_complex(a), times_other);
-    transform<Wrap::quotient>(plan_, other_, as_complex(b));
-    transform<Wrap::quotient>(plan_, as_complex(out), as_complex(a), times_other);
+    transform(plan_, other_, other_ + plan_.length, as_complex(b));
+    transform(plan_, work_, as_complex(out), as_complex(a));
+    multiply_leaves(plan_, Wrap::radix, work_, other_);
+    multiply_leaves(plan_, Wrap::quotient, as_complex(out), other_ + plan_.length);
     reduce(as_complex(out), real(1));
   }
 
   /// Squares `value`, and doubles it in the lanes where `doubling` is 1.
   void square(Word* value, Word doubling) {
-    const auto square_each = [](const Complex& x, std::size_t /*j*/) HWY_ATTR { return squared(x); };
-    transform<Wrap::radix>(plan_, work_, as_complex(value), square_each);
-    transform<Wrap::quotient>(plan_, as_complex(value), as_complex(value), square_each);
+    transform(plan_, work_, as_complex(value), as_complex(value));
+    square_leaves(plan_, Wrap::radix, work_);
+    square_leaves(plan_, Wrap::quotient, as_complex(value));
     reduce(as_complex(value), to_real(doubling + word(1)));
   }
 
@@ -168,24 +166,16 @@ class FftRing {
   /// Takes the transforms of a b, modulo R in `work_` and modulo Q in `product`. Leaves the digits of the
   /// result times `factor` in `product`.
   void reduce(Complex* product, Real factor) {
-    const Complex* const inverse = inverse_;
-    const Complex* const modulus = modulus_;
-    inverse_transform(plan_, Wrap::radix, work_);
-    carrier_.carry<Wrap::radix>(work_, work_, factor);
-    transform<Wrap::radix>(plan_, work_, work_, [inverse](const Complex& x, std::size_t j) HWY_ATTR {
-      return x * pinned(inverse[j]);
-    });
-    inverse_transform(plan_, Wrap::radix, work_);
-    carrier_.carry<Wrap::radix>(work_, work_, factor);
-    transform<Wrap::quotient>(
-        plan_, work_, work_, [modulus, product](const Complex& m, std::size_t j) HWY_ATTR {
-          // -i (m n + a b)
-          const Complex n = pinned(modulus[j]);
-          return Complex{hn::MulAdd(m.re, n.im, hn::MulAdd(m.im, n.re, product[j].im)),
-                         hn::NegMulAdd(m.re, n.re, hn::MulSub(m.im, n.im, product[j].re))};
-        });
-    inverse_transform(plan_, Wrap::quotient, work_);
-    carrier_.carry<Wrap::quotient>(product, work_, factor);
+    join_leaves(plan_, Wrap::radix, work_);
+    carrier_.carry_and_halve<Wrap::radix>(work_);
+    split_halves(plan_, Wrap::radix, work_);
+    multiply_leaves(plan_, Wrap::radix, work_, inverse_);
+    join_leaves(plan_, Wrap::radix, work_);
+    carrier_.carry_and_halve<Wrap::quotient>(work_);
+    split_halves(plan_, Wrap::quotient, work_);
+    multiply_leaves<true>(plan_, Wrap::quotient, work_, modulus_, product);
+    join_leaves(plan_, Wrap::quotient, work_);
+    carrier_.divide_and_carry(product, work_, factor);
   }
 
   const FftPlan& plan_;
@@ -197,7 +187,7 @@ class FftRing {
   Word* plain_radix_;
   Word* plain_spare_;
   Word* one_;
-  Complex* other_;
+  Complex* other_;    ///< A second factor, transformed modulo R and then modulo Q.
   Complex* inverse_;  ///< -1/n, transformed modulo R.
   Complex* modulus_;  ///< n, transformed modulo Q.
   Complex* work_;

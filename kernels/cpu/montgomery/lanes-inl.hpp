@@ -23,7 +23,7 @@
 #include "kernels/buffer.hpp"
 
 // Marks a short loop over an array that must live in registers. GCC would unroll it too late for that.
-#define PQRSA_UNROLL _Pragma("GCC unroll 16")
+#define PQRSA_UNROLL _Pragma("GCC unroll 36")
 
 HWY_BEFORE_NAMESPACE();
 namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE {

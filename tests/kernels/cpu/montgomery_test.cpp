@@ -73,6 +73,31 @@ TEST_CASE("the exact kernel is right where its digits are fullest", "[montgomery
   });
 }
 
+TEST_CASE("Karatsuba's square is right where its columns are fullest", "[montgomery]") {
+  for_each_backend([](Backend& backend) {
+    Random random(5);
+    // Montgomery forms of all ones, and those whose pairs of digits differ most, either way.
+    for (const std::uint64_t width : {15, 16}) {
+      const std::uint64_t bits = width * kLimbBits;
+      const mpz_class ones = power_of_two(bits) - 1;
+      const mpz_class stripes = (power_of_two(29 * 36) - 1) / (power_of_two(29) + 1);
+      Operands operands;
+      for (const mpz_class& form : Integers{ones - 1, stripes & ones, stripes << 29 & ones}) {
+        for (const mpz_class& modulus :
+             Integers{ones, form | 1 | power_of_two(bits - 1), random.runs(bits) | 3})
+          operands.add(form * power_mod(2, -29 * 36, modulus) % modulus, power_of_two(63), modulus);
+      }
+      check_power(backend, backend.montgomery(), operands, width);
+    }
+    // Each side of its shortest and its longest modulus.
+    for (const std::uint64_t bits : {923, 924, 1038, 1039}) {
+      mpz_class prime = power_of_two(bits) - power_of_two(20);
+      mpz_nextprime(prime.get_mpz_t(), prime.get_mpz_t());
+      check_fermat(backend, backend.montgomery(), {prime, power_of_two(bits) - 1, prime - 2, 3}, bits);
+    }
+  });
+}
+
 TEST_CASE("the FFT takes the longest and the shortest moduli at every length", "[montgomery]") {
   for_each_level_with_fft([](Backend& backend) {
     Random random(2);
@@ -123,7 +148,7 @@ TEST_CASE("the multiply-add ceiling and the cost of a test are reported", "[mont
     kernels::Montgomery& kernel = backend.montgomery();
     CHECK(kernel.measure_multiply_add_ceiling(512) > 0);
     CHECK(kernel.measure_multiply_add_ceiling(8192) > 0);
-    CHECK(kernel.multiply_adds_per_test(1024) > 7 * kernel.multiply_adds_per_test(512));
+    CHECK(kernel.multiply_adds_per_test(1024) > 6 * kernel.multiply_adds_per_test(512));
     CHECK(kernel.full_batch(512) % backend.info().threads == 0);
   });
 }
