@@ -1,4 +1,3 @@
-#include <gmp.h>
 #include <sodium.h>
 
 #include <algorithm>
@@ -6,6 +5,7 @@
 
 #include "kernels/cpu/parts.hpp"
 #include "kernels/cpu/search/candidate.hpp"
+#include "kernels/cpu/search/coprime.hpp"
 #include "kernels/cpu/search/trial_division.hpp"
 
 namespace pqrsa::kernels::cpu {
@@ -15,7 +15,7 @@ namespace {
 /// primes.
 constexpr std::uint64_t kCandidatesPerItem = 256;
 /// A greatest common divisor takes microseconds.
-constexpr std::uint64_t kDivisorsPerItem = 8;
+constexpr std::uint64_t kDivisorsPerItem = 32;
 
 /// Room for the longest number, which does not outlive its use.
 class StackNumber {
@@ -49,25 +49,6 @@ std::uint64_t sieve_item(Span survivors, const CandidateStream& stream, std::uin
     survivors.address[drawn++] = i;
   }
   return drop_multiples({survivors.address, drawn}, digits, digit_count, bound);
-}
-
-/// Copies a number, and returns its length without high zero limbs.
-mp_size_t copy_trimmed(StackNumber& to, ConstSpan from) {
-  while (from.size > 0 && from.address[from.size - 1] == 0) --from.size;
-  std::copy_n(from.address, from.size, to.data());
-  return static_cast<mp_size_t>(from.size);
-}
-
-bool is_coprime(ConstSpan value, ConstSpan modulus) {
-  // mpn_gcd destroys its operands, and at these sizes takes its own scratch space from the stack.
-  StackNumber larger(modulus.size);
-  StackNumber smaller(modulus.size);
-  StackNumber divisor(modulus.size);
-  const mp_size_t larger_size = copy_trimmed(larger, modulus);
-  const mp_size_t smaller_size = copy_trimmed(smaller, value);
-  return smaller_size > 0 &&
-         mpn_gcd(divisor.data(), larger.data(), larger_size, smaller.data(), smaller_size) == 1 &&
-         *divisor.data() == 1;
 }
 
 class CpuSieve final : public Sieve {
@@ -114,8 +95,8 @@ class CpuSieve final : public Sieve {
   void coprime(Span flags, ConstBatch values, ConstBatch moduli) override {
     for_each_range(values.count, kDivisorsPerItem,
                    [&](std::uint64_t begin, std::uint64_t end, unsigned /*slot*/) {
-                     for (std::uint64_t i = begin; i < end; ++i)
-                       flags.address[i] = is_coprime(values[i], moduli[i]) ? 1 : 0;
+                     flag_coprime(flags.subspan(begin, end - begin), values.slice(begin, end - begin),
+                                  moduli.slice(begin, end - begin));
                    });
   }
 
