@@ -91,7 +91,10 @@ TEST_CASE("planted numbers have the answers that are expected of them", "[search
     const mpz_class prime = from_limbs(std::span(pair).first(width));
     CHECK(mpz_sizeinbase(prime.get_mpz_t(), 2) == bits);
     CHECK(passes_fermat(prime));
-    CHECK_FALSE(passes_fermat(from_limbs(std::span(pair).last(width))));
+    const mpz_class composite = from_limbs(std::span(pair).last(width));
+    CHECK_FALSE(passes_fermat(composite));
+    CHECK(composite < prime);
+    CHECK(gcd(composite, 2 * 3 * 7) == 1);
   }
 }
 
