@@ -129,6 +129,7 @@ class Lines(PaddingTest):
         self.write("two", signature_lines([b"a", b"b"]))
         for message, words, text in [
             ("in, line 3: it is not whole bytes in hex", "sign --lines hex -o out", b"00\n\nabc\n"),
+            ("in, line 2: it has a spreadsheet's error", "sign --lines hex -o out", b"00\n#N/A\n01\n"),
             ("in, line 1: it is not base64", "sign --lines base64 -o out", b"a b?\n"),
             ("in, line 1: it is UTF-16", "sign --lines text -o out", "a\n".encode("utf-16")),
             ("in, line 2: .* limit of 16", "sign --lines text -o out", b"\n" + b"x" * (2**24 + 1)),

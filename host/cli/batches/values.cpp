@@ -116,6 +116,8 @@ std::optional<ValueLines::Line> ValueLines::next() {
       fail(Failure::bad_input, "{}: it is UTF-16 or binary; save the file as UTF-8 text", place());
     if (line_ == 1 && text->starts_with(kByteOrderMark)) text->remove_prefix(kByteOrderMark.size());
     if (notation_ == Notation::text) return Line{{place(), SecretBytes(text->begin(), text->end())}};
+    if (starts_with_spreadsheet_error(*text))
+      return Line{{place(), {}}, "it has a spreadsheet's error where a value should be"};
     if (trimmed(*text).empty()) continue;
     if (std::optional<SecretBytes> bytes = decoded(trimmed(*text), notation_))
       return Line{{place(), *std::move(bytes)}};
