@@ -17,8 +17,8 @@ mpz_class known_prime(std::uint64_t bits) {
 storage::SecretLimbs planted_pair(const mpz_class& prime, std::uint64_t width) {
   // 2 has order 20 modulo 25, and 20 cannot divide n - 1 when 5 divides n. The cofactor avoids the small
   // factors of the FFT's radix, which would send the number to another kernel than the one it should test.
-  constexpr unsigned kAvoided = 2 * 3 * 7 * 13 * 19 * 37 * 73;
-  const mpz_class composite = 25 * (prime / (25UL * kAvoided) * kAvoided - 1);
+  const mpz_class avoided = primorial(mpz_class(mpz_sizeinbase(prime.get_mpz_t(), 2) / 2));
+  const mpz_class composite = 25 * (prime / (25 * avoided) * avoided - 1);
   storage::SecretLimbs limbs(2 * width);
   bigint::to_limbs(std::span(limbs).first(width), prime);
   bigint::to_limbs(std::span(limbs).last(width), composite);

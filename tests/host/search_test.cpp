@@ -4,6 +4,7 @@
 
 #include "host/primes/planted.hpp"
 #include "host/primes/primorial.hpp"
+#include "kernels/cpu/montgomery/fft_plan.hpp"
 #include "tests/host/rig.hpp"
 
 namespace pqrsa::test {
@@ -94,7 +95,14 @@ TEST_CASE("planted numbers have the answers that are expected of them", "[search
     const mpz_class composite = from_limbs(std::span(pair).last(width));
     CHECK_FALSE(passes_fermat(composite));
     CHECK(composite < prime);
-    CHECK(gcd(composite, 2 * 3 * 7) == 1);
+    // A known prime serves until the length doubles.
+    for (std::uint64_t served = bits; bits >= 1024 && served < 2 * bits && served <= primes::kMaxBits;
+         served += kLimbBits) {
+      CAPTURE(served);
+      const auto& plan = kernels::cpu::montgomery::fft_plan(served);
+      const mpz_class half = power_of_two(plan.length * plan.digit_bits);
+      CHECK(gcd(composite, half * half + half + 1) == 1);
+    }
   }
 }
 

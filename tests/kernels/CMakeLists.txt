@@ -6,7 +6,8 @@ target_link_libraries(pqrsa_kernel_tests PUBLIC pqrsa_test_support PkgConfig::so
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp ntt/*.cpp rns/*.cpp)
 add_executable(kernel-tests-cpu ${cpu_sources})
-target_link_libraries(kernel-tests-cpu PRIVATE pqrsa_kernel_tests pqrsa_on_cpu)
+target_link_libraries(kernel-tests-cpu PRIVATE pqrsa_kernel_tests pqrsa_on_cpu PkgConfig::hwy)
+target_compile_definitions(kernel-tests-cpu PRIVATE $<TARGET_PROPERTY:pqrsa_cpu,COMPILE_DEFINITIONS>)
 add_test(NAME kernels-cpu COMMAND kernel-tests-cpu)
 add_subdirectory(constant_time)
 

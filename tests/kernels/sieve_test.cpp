@@ -133,13 +133,18 @@ TEST_CASE("trial division keeps exactly the candidates with no small factor", "[
 TEST_CASE("coprime agrees with GMP's gcd", "[sieve]") {
   for_each_backend([](Backend& backend) {
     Random random(1);
-    for (const std::uint64_t width : {1, 2, 8, 17, 64, 256}) {
+    for (const std::uint64_t width : {1, 2, 8, 15, 17, 64, 256}) {
       CAPTURE(width);
       const std::uint64_t bits = width * kLimbBits;
       const mpz_class factor = random.bits(bits / 2) | 3;
       const mpz_class ones = power_of_two(bits) - 1;
       Integers values{0, 1, 2, ones - 1, power_of_two(bits - 1), factor << (bits / 2 - 2), 3};
       Integers moduli{ones, ones, 3, ones, ones, factor * (power_of_two(bits / 2) - 1), ones};
+      // Common factors whose lowest digit of 30 bits is that of 1 or -1.
+      for (const mpz_class& common : Integers{power_of_two(30) + 1, power_of_two(30) - 1}) {
+        moduli.emplace_back(common * (random.bits(bits - 32) | 1 | power_of_two(bits - 32)));
+        values.emplace_back(common * random.bits(bits - 33));
+      }
       for (int i = 0; i < (backend.info().emulated ? 2 : 40); ++i) {
         moduli.emplace_back(random.bits(i % 2 == 0 ? bits : 2 + random.below(bits - 1)) | 3);
         values.emplace_back(random.runs(bits) % moduli.back());

@@ -3,9 +3,9 @@
 // Digits of b bits lie in [-2^(b-1), 2^(b-1)), but for a few that exceed it by at most 2^9. Coefficients of
 // random numbers are then near 2^45, and wrong by some hundredths. Contrived numbers reach 2^51, where
 // rounding can give the wrong integer. So each coefficient is rounded to a multiple of 1/2, and the guard
-// trips on any that is not whole, or that has left the range of 2^50 either way in which halves show. An
-// error passes only if it is over 3/4 while no other in the whole exponentiation is seen to reach 1/4. That
-// is the usual test of floating-point products: strong evidence, not a proof.
+// trips on any that is not whole, or is beyond 2^49 either way. An error passes only if it is over 3/4 while
+// no other in the whole exponentiation is seen to reach 1/4. That is the usual test of floating-point
+// products: strong evidence, not a proof.
 #if defined(PQRSA_MONTGOMERY_FFT_CARRY) == defined(HWY_TARGET_TOGGLE)
 #ifdef PQRSA_MONTGOMERY_FFT_CARRY
 #undef PQRSA_MONTGOMERY_FFT_CARRY
@@ -28,8 +28,7 @@ class Carrier {
 
   /// A mask of the lanes whose round-off has been too large at some time.
   [[nodiscard]] Word tripped() const {
-    const Word exponent = hn::ShiftRight<52>(seen_ ^ hn::BitCast(WordTag(), real(kHalfRounder)));
-    return hn::Not(mask_if_zero(exponent | (seen_ & word(1))));
+    return hn::Not(mask_if_zero(hn::ShiftRight<51>(seen_) | (seen_ & word(1))));
   }
 
   /// Takes the two halves that `join_leaves` gives modulo R, carries that number, and halves it for kNext.
@@ -74,8 +73,9 @@ class Carrier {
   }
 
  private:
-  /// Adding this to a number below 2^50 rounds it to a multiple of 1/2.
-  static constexpr double kHalfRounder = kRounder / 2;
+  /// Adding this to a number below 2^49 rounds it to a multiple of 1/2, and leaves the top 13 bits as they
+  /// are.
+  static constexpr double kHalfRounder = 0x1.4p51;
 
   /// What lies at one position of each half. The four runs of digits are carried side by side.
   struct Pair {
@@ -107,8 +107,8 @@ class Carrier {
         wholes_(kRounder, base),
         half_(length / 2) {}
 
-  static HWY_INLINE Real watched(Real rounded, Word& seen) {
-    seen |= hn::BitCast(WordTag(), rounded);
+  HWY_INLINE Real watched(Real rounded, Word& seen) const {
+    seen |= hn::BitCast(WordTag(), hn::Xor(rounded, halves_.rounder));
     return rounded;
   }
 
@@ -163,7 +163,7 @@ class Carrier {
   Real cotangent_ = real(0.5 / kSin120);
   FixedPoint halves_;
   FixedPoint wholes_;
-  Word seen_ = hn::BitCast(WordTag(), real(kHalfRounder));  // The OR of the bits of every rounded number.
+  Word seen_ = word(0);  // The bits in which any rounded number has differed from the rounder.
   std::size_t half_;
 };
 

@@ -26,6 +26,11 @@ class KaratsubaSquare {
   static constexpr std::size_t kFoldedPairs = 2 * kRows;
   using Schoolbook = DigitProduct<NarrowDigit, kRows>;
 
+  struct Pair {
+    Word low;
+    Word high;
+  };
+
   struct Strand {
     Word digits[kPairs];
     Word columns[2 * kPairs];
@@ -51,46 +56,36 @@ class KaratsubaSquare {
       Schoolbook::clear_last_digit(power, power, modulus, word(0));
     Strand* const strands = strands_of(modulus);
     for (std::size_t j = 0; j < kPairs; ++j)
-      spread(strands, &Strand::folder, j, power[2 * j], power[2 * j + 1]);
+      spread(strands, &Strand::folder, j, {power[2 * j], power[2 * j + 1]});
   }
 
-  /// As DigitProduct::square.
+  /// As DigitProduct::square, but for the bound on the result.
   HWY_FLATTEN static void square(Word* out, const Word* a, Word doubling, const DigitModulus& modulus) {
     Strand* const strands = strands_of(modulus);
     PQRSA_UNROLL
-    for (std::size_t j = 0; j < kPairs; ++j) spread(strands, &Strand::digits, j, a[2 * j], a[2 * j + 1]);
+    for (std::size_t j = 0; j < kPairs; ++j) spread(strands, &Strand::digits, j, {a[2 * j], a[2 * j + 1]});
     for (int k = 0; k < 3; ++k) square_strand(strands[k]);
 
     // What the next even column has beside its L: the carry, and the H before it.
     Word pending = word(0);
-    const auto combine = [&](std::size_t j, Word& even, Word& odd) HWY_ATTR {
+    const auto next_digits = [&](std::size_t j) HWY_ATTR {
       const Word low = strands[0].columns[j];
       const Word high = strands[1].columns[j];
-      even = low + pending;
-      odd = low + high - strands[2].columns[j];
-      pending = high;
+      const Word even = low + pending;
+      const Word odd = low + high - strands[2].columns[j] + hn::ShiftRight<NarrowDigit::kBits>(even);
+      pending = high + hn::ShiftRight<NarrowDigit::kBits>(odd);
+      return Pair{NarrowDigit::as_factor(even), NarrowDigit::as_factor(odd)};
     };
     for (std::size_t first = 0; first < kFoldedPairs; first += kRows) {
-      for (std::size_t k = 0; k < kRows; ++k) {
-        Word even;
-        Word odd;
-        combine(first + k, even, odd);
-        odd += hn::ShiftRight<NarrowDigit::kBits>(even);
-        pending += hn::ShiftRight<NarrowDigit::kBits>(odd);
-        spread(strands, &Strand::digits, k, NarrowDigit::as_factor(even), NarrowDigit::as_factor(odd));
-      }
+      for (std::size_t k = 0; k < kRows; ++k) spread(strands, &Strand::digits, k, next_digits(first + k));
       for (int k = 0; k < 3; ++k) fold_strand(strands[k], strands[k].columns + first + kRows);
     }
 
     PQRSA_UNROLL
     for (std::size_t j = kFoldedPairs; j < 2 * kPairs; ++j) {
-      Word even;
-      Word odd;
-      combine(j, even, odd);
-      odd += hn::ShiftRight<NarrowDigit::kBits>(even);
-      pending += hn::ShiftRight<NarrowDigit::kBits>(odd);
-      modulus.columns[2 * j] = NarrowDigit::as_factor(even);
-      modulus.columns[2 * j + 1] = NarrowDigit::as_factor(odd);
+      const Pair digits = next_digits(j);
+      modulus.columns[2 * j] = digits.low;
+      modulus.columns[2 * j + 1] = digits.high;
     }
     Schoolbook::fold_from(2 * kFoldedPairs, out, modulus, doubling, [](std::size_t /*row*/) {});
   }
@@ -98,11 +93,11 @@ class KaratsubaSquare {
  private:
   static Strand* strands_of(const DigitModulus& modulus) { return reinterpret_cast<Strand*>(modulus.extra); }
 
-  static HWY_INLINE void spread(Strand* strands, Word (Strand::*array)[kPairs], std::size_t j, Word low,
-                                Word high) {
-    (strands[0].*array)[j] = low;
-    (strands[1].*array)[j] = high;
-    (strands[2].*array)[j] = low - high;
+  static HWY_INLINE void spread(Strand* strands, Word (Strand::*array)[kPairs], std::size_t j,
+                                const Pair& pair) {
+    (strands[0].*array)[j] = pair.low;
+    (strands[1].*array)[j] = pair.high;
+    (strands[2].*array)[j] = pair.low - pair.high;
   }
 
   static HWY_INLINE Word product(Word x, Word y) { return multiply_halves<std::int32_t>(x, y); }

@@ -110,6 +110,7 @@ void run_everything(Backend& backend) {
   }
   // These widths take every height of block, and a partial carry.
   for (const std::uint64_t width : {1, 2, 8, 16}) run_multiply(backend, width);
+  run_power(backend, backend.montgomery(), 16);  // Karatsuba's square.
   if (montgomery::faster_arithmetic(kernels::kMaxModulusBits) == montgomery::Arithmetic::fft) {
     run_fft(backend, montgomery::Operation::fermat, 16);
     run_fft(backend, montgomery::Operation::power, 64);
