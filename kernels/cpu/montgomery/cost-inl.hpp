@@ -19,9 +19,9 @@ inline constexpr bool kHasFft = HWY_NATIVE_FMA != 0;
 inline double multiply_adds_per_square(std::uint64_t bits, Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::exact)
     return static_cast<double>(digit_kernel(bits).multiply_adds_per_square);
-  // For each point: 9 in the halvings, 47 in products of leaves, and 16 in the three carries.
+  // For each point: 9 in the halvings, 41 in products of leaves, and 16 in the three carries.
   const FftPlan& plan = fft_plan(bits);
-  std::size_t total = 72 * plan.length;
+  std::size_t total = 66 * plan.length;
   for (const FftPass& pass : plan.passes) {
     // Four for each twiddle, and six in each transform of length 3.
     const std::size_t per_butterfly = 4 * (pass.radix - 1) + (pass.radix == 3 ? 6 : 0);
@@ -33,7 +33,7 @@ inline double multiply_adds_per_square(std::uint64_t bits, Arithmetic arithmetic
 inline Arithmetic faster(std::uint64_t bits) {
   if (!kHasFft || bits < kMinFftBits) return Arithmetic::exact;
   // The time of one of the FFT's multiply-adds, with the additions around it, in those of digits (Zen 4).
-  const double weight = use_ifma() ? 1.45 : 1.1;
+  const double weight = use_ifma() ? 1.5 : 1.15;
   const bool fft_wins = weight * multiply_adds_per_square(bits, Arithmetic::fft) <
                         multiply_adds_per_square(bits, Arithmetic::exact);
   return fft_wins ? Arithmetic::fft : Arithmetic::exact;

@@ -36,7 +36,8 @@ class Carrier {
   HWY_NOINLINE HWY_FLATTEN void carry_and_halve(Complex* values) {
     const auto add_up = [&](Complex sum, Complex difference, const Pair& carried, Word& seen) HWY_ATTR {
       const auto add = [&](Real value, Real scale, Real floor) HWY_ATTR {
-        return watched(hn::MulAdd(value, scale, hn::MulAdd(floor, inverse_base_, halves_.offset)), seen);
+        return watched(hn::MulAdd(value, scale, hn::MulAdd(floor, inverse_base_, halves_.offset)),
+                       halves_.offset, seen);
       };
       return Pair{{add(hn::MulAdd(sum.im, cotangent_, sum.re), scale_, carried.first.re),
                    add(sum.im, scale_by_sin120_, carried.first.im)},
@@ -55,7 +56,8 @@ class Carrier {
     const Real offset = hn::NegMulAdd(factor, real(kHalfRounder), wholes_.offset);
     const auto add_up = [&](Complex sum, Complex difference, const Pair& carried, Word& seen) HWY_ATTR {
       const auto add = [&](Real rounded, Real floor) HWY_ATTR {
-        return hn::MulAdd(watched(rounded, seen), factor, hn::MulAdd(floor, inverse_base_, offset));
+        return hn::MulAdd(watched(rounded, halves_.rounder, seen), factor,
+                          hn::MulAdd(floor, inverse_base_, offset));
       };
       const Real rounder = halves_.rounder;
       return Pair{
@@ -107,8 +109,9 @@ class Carrier {
         wholes_(kRounder, base),
         half_(length / 2) {}
 
-  HWY_INLINE Real watched(Real rounded, Word& seen) const {
-    seen |= hn::BitCast(WordTag(), hn::Xor(rounded, halves_.rounder));
+  /// `model` is any whole number in the range of kHalfRounder.
+  static HWY_INLINE Real watched(Real rounded, Real model, Word& seen) {
+    seen = pinned(seen | hn::BitCast(WordTag(), hn::Xor(rounded, model)));
     return rounded;
   }
 
@@ -163,7 +166,7 @@ class Carrier {
   Real cotangent_ = real(0.5 / kSin120);
   FixedPoint halves_;
   FixedPoint wholes_;
-  Word seen_ = word(0);  // The bits in which any rounded number has differed from the rounder.
+  Word seen_ = word(0);  // The bits in which any rounded number has differed from its model.
   std::size_t half_;
 };
 

@@ -28,28 +28,42 @@ inline HWY_NOINLINE void square_leaves(const FftPlan& plan, Wrap wrap, Complex* 
   }
 }
 
+/// A factor keeps c b_1, c b_2, b_0, b_1 and b_2 for each leaf b. Three overlapping runs of those are b times
+/// x^2, x and 1.
+inline constexpr std::size_t kFactorTerms = 5;
+
+inline std::size_t factor_length(const FftPlan& plan) { return plan.length / kLeafLength * kFactorTerms; }
+
+/// Turns a transform into a factor, in place.
+inline void make_factor(const FftPlan& plan, Wrap wrap, Complex* values) {
+  const std::vector<Twiddle>& roots = plan.leaf_roots[static_cast<int>(wrap)];
+  for (std::size_t j = roots.size(); j-- > 0;) {
+    const Complex* const leaf = values + j * kLeafLength;
+    const Complex c = broadcast(roots[j]);
+    const Complex terms[kFactorTerms] = {leaf[1] * c, leaf[2] * c, leaf[0], leaf[1], leaf[2]};
+    PQRSA_UNROLL
+    for (std::size_t k = 0; k < kFactorTerms; ++k) values[j * kFactorTerms + k] = terms[k];
+  }
+}
+
 /// Multiplies each leaf by that of `factor`, and with kAdd adds that of `addend`.
 template <bool kAdd = false>
-HWY_NOINLINE void multiply_leaves(const FftPlan& plan, Wrap wrap, Complex* leaf, const Complex* factor,
+HWY_NOINLINE void multiply_leaves(const FftPlan& plan, Complex* leaf, const Complex* factor,
                                   const Complex* addend = nullptr) {
-  for (const Twiddle& root : plan.leaf_roots[static_cast<int>(wrap)]) {
-    const Complex c = broadcast(root);
-    // The leaf, and the leaf times x and x^2, are three overlapping runs of these.
-    const Complex terms[5] = {leaf[1] * c, leaf[2] * c, leaf[0], leaf[1], leaf[2]};
+  for (const Complex* const end = leaf + plan.length; leaf != end;
+       leaf += kLeafLength, factor += kFactorTerms) {
     Complex sums[kLeafLength];
     PQRSA_UNROLL
     for (std::size_t j = 0; j < kLeafLength; ++j) {
-      const Complex b = pinned(factor[j]);
+      const Complex a = pinned(leaf[j]);
       PQRSA_UNROLL
       for (std::size_t k = 0; k < kLeafLength; ++k) {
-        const Complex& a = terms[2 + k - j];
-        sums[k] = j > 0 ? multiply_add(a, b, sums[k]) : (kAdd ? multiply_add(a, b, addend[k]) : a * b);
+        const Complex& b = factor[2 + k - j];
+        sums[k] = j > 0 ? multiply_add(b, a, sums[k]) : (kAdd ? multiply_add(b, a, addend[k]) : b * a);
       }
     }
     PQRSA_UNROLL
     for (std::size_t k = 0; k < kLeafLength; ++k) leaf[k] = sums[k];
-    leaf += kLeafLength;
-    factor += kLeafLength;
     if (kAdd) addend += kLeafLength;
   }
 }

@@ -37,9 +37,9 @@ class FftRing {
         plain_radix_(arena.take(exact.size())),
         plain_spare_(arena.take(exact.size())),
         one_(arena.take(size())),
-        other_(arena.take<Complex>(2 * plan_.length)),
-        inverse_(arena.take<Complex>(plan_.length)),
-        modulus_(arena.take<Complex>(plan_.length)),
+        other_(arena.take<Complex>(2 * factor_length(plan_))),
+        inverse_(arena.take<Complex>(factor_length(plan_))),
+        modulus_(arena.take<Complex>(factor_length(plan_))),
         work_(arena.take<Complex>(plan_.length)) {}
 
   /// The Words in an element, which is `length` Complex.
@@ -55,8 +55,10 @@ class FftRing {
     const Word failed = inverter_.invert(integers_, digits_, exact_.modulus(), exact_.digits());
     balance(inverse_);
     transform(plan_, inverse_, work_, inverse_);
+    make_factor(plan_, Wrap::radix, inverse_);
     load(modulus_, exact_.modulus());
     transform(plan_, work_, modulus_, modulus_);
+    make_factor(plan_, Wrap::quotient, modulus_);
 
     // R = X (X + 1) + 1, where X is short enough to be a plain number.
     const int bits = exact_.digits().bits;
@@ -76,10 +78,13 @@ class FftRing {
 
   /// `out` may be `a`, but not `b`.
   void multiply(Word* out, const Word* a, const Word* b) {
-    transform(plan_, other_, other_ + plan_.length, as_complex(b));
+    Complex* const other_modulo_q = other_ + factor_length(plan_);
+    transform(plan_, other_, other_modulo_q, as_complex(b));
+    make_factor(plan_, Wrap::radix, other_);
+    make_factor(plan_, Wrap::quotient, other_modulo_q);
     transform(plan_, work_, as_complex(out), as_complex(a));
-    multiply_leaves(plan_, Wrap::radix, work_, other_);
-    multiply_leaves(plan_, Wrap::quotient, as_complex(out), other_ + plan_.length);
+    multiply_leaves(plan_, work_, other_);
+    multiply_leaves(plan_, as_complex(out), other_modulo_q);
     reduce(as_complex(out), real(1));
   }
 
@@ -169,11 +174,11 @@ class FftRing {
     join_leaves(plan_, Wrap::radix, work_);
     carrier_.carry_and_halve<Wrap::radix>(work_);
     split_halves(plan_, Wrap::radix, work_);
-    multiply_leaves(plan_, Wrap::radix, work_, inverse_);
+    multiply_leaves(plan_, work_, inverse_);
     join_leaves(plan_, Wrap::radix, work_);
     carrier_.carry_and_halve<Wrap::quotient>(work_);
     split_halves(plan_, Wrap::quotient, work_);
-    multiply_leaves<true>(plan_, Wrap::quotient, work_, modulus_, product);
+    multiply_leaves<true>(plan_, work_, modulus_, product);
     join_leaves(plan_, Wrap::quotient, work_);
     carrier_.divide_and_carry(product, work_, factor);
   }
@@ -187,9 +192,9 @@ class FftRing {
   Word* plain_radix_;
   Word* plain_spare_;
   Word* one_;
-  Complex* other_;    ///< A second factor, transformed modulo R and then modulo Q.
-  Complex* inverse_;  ///< -1/n, transformed modulo R.
-  Complex* modulus_;  ///< n, transformed modulo Q.
+  Complex* other_;    ///< A second factor, modulo R and then modulo Q.
+  Complex* inverse_;  ///< -1/n, as a factor modulo R.
+  Complex* modulus_;  ///< n, as a factor modulo Q.
   Complex* work_;
 };
 
