@@ -18,10 +18,12 @@ std::uint64_t timed_width(std::uint64_t width) {
   return round_up(width, std::max<std::uint64_t>(std::bit_floor(width) / 4, 2));
 }
 
-double measure(Job& job, Method method, std::uint64_t width) {
+}  // namespace
+
+double measure_exponent_bit(Job& job, Method method, std::uint64_t width, std::uint64_t exponent_limbs) {
   kernels::Exponentiator& sizes = job.backend().exponentiator(method);
   const auto limbs_needed = [&](std::uint64_t count) {
-    return count * (2 * width + kTimedExponentLimbs) + sizes.power_workspace(count, width);
+    return count * (2 * width + exponent_limbs) + sizes.power_workspace(count, width);
   };
   const std::uint64_t full = sizes.full_batch(width * kLimbBits);
   const std::uint64_t count = jobs::fitting_portion(full, full, job.free_limbs(), limbs_needed);
@@ -29,32 +31,28 @@ double measure(Job& job, Method method, std::uint64_t width) {
   job.run({.name = "timing", .task_limbs = limbs_needed(count), .run = [&](jobs::Task& task) {
              kernels::Exponentiator& kernel = task.backend().exponentiator(method);
              const kernels::Batch moduli = arbitrary_numbers(task, count, width);
-             const kernels::Batch exponents = arbitrary_numbers(task, count, kTimedExponentLimbs);
+             const kernels::Batch exponents = arbitrary_numbers(task, count, exponent_limbs);
              const kernels::Batch values = task.scratch(count, width);
              task.backend().copy(values, moduli.window(1, width - 1));
              const kernels::Span workspace = task.scratch(kernel.power_workspace(count, width));
              seconds =
                  time_on(task.backend(), [&] { kernel.power(values, values, exponents, moduli, workspace); });
            }});
-  return seconds / static_cast<double>(count * kTimedExponentLimbs * kLimbBits);
+  return seconds / static_cast<double>(count * exponent_limbs * kLimbBits);
 }
-
-}  // namespace
 
 std::string_view method_name(Method method) { return method == Method::rns ? "rns" : "montgomery"; }
-
-double seconds_per_exponent_bit(Job& job, Method method, std::uint64_t width) {
-  width = timed_width(width);
-  return remembered(job, fmt::format("{} at {} bits", method_name(method), width * kLimbBits),
-                    [&](Job& alone) { return measure(alone, method, width); });
-}
 
 Method choose_method(Job& job, MethodOption option, std::uint64_t width) {
   if (option) return *option;
   if (job.backend().info().emulated || job.rehearsing()) return Method::montgomery;
-  const bool rns_wins = seconds_per_exponent_bit(job, Method::rns, width) <
-                        seconds_per_exponent_bit(job, Method::montgomery, width);
-  return rns_wins ? Method::rns : Method::montgomery;
+  width = timed_width(width);
+  const auto seconds = [&](Method method) {
+    return remembered(
+        job, fmt::format("{} at {} bits", method_name(method), width * kLimbBits),
+        [&](Job& alone) { return measure_exponent_bit(alone, method, width, kTimedExponentLimbs); });
+  };
+  return seconds(Method::rns) < seconds(Method::montgomery) ? Method::rns : Method::montgomery;
 }
 
 }  // namespace pqrsa::bigint

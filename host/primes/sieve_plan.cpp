@@ -16,8 +16,10 @@ constexpr std::uint32_t kLeastTrialBound = 1 << 8;
 constexpr std::uint64_t kLeastTreeBound = 1 << 17;
 constexpr std::uint64_t kMaxTreeBound = 1 << 30;
 
-// A Fermat test has the squarings of a general power and none of its multiplications.
-constexpr double kFermatShareOfPower = 0.8;
+// With this exponent, a power takes the kernel that a Fermat test would. A test has its squarings, and none
+// of its multiplications or its table.
+constexpr std::uint64_t kTimedExponentLimbs = 16;
+constexpr double kFermatShareOfPower = 0.68;
 // The work of the tree sieve for each limb of a candidate, in limbs of products: for each level, up and down;
 // once, for the reciprocal and the final gcd; and for each limb of the primorial, to reduce it by the root.
 constexpr double kWorkPerLevel = 2.7;
@@ -99,12 +101,20 @@ double survivors_per_prime(std::uint64_t bits, std::uint64_t bound) {
 }
 
 SearchCosts measure_costs(Job& job, const Stream& stream, bigint::Method method) {
-  return {.fermat_test = kFermatShareOfPower * stream.bits *
-                         bigint::seconds_per_exponent_bit(job, method, stream.width()),
+  // The plan rests on their ratios, so all three are measured together, under one load, for each search.
+  const auto figure = [&](std::string_view what, const std::function<double(Job&)>& measure) {
+    return bigint::remembered(job,
+                              fmt::format("{} in a search by {} at {} bits", what,
+                                          bigint::method_name(method), stream.width() * kLimbBits),
+                              measure);
+  };
+  const auto exponent_bit = [&](Job& alone) {
+    return bigint::measure_exponent_bit(alone, method, stream.width(), kTimedExponentLimbs);
+  };
+  return {.fermat_test = kFermatShareOfPower * stream.bits * figure("exponent bit", exponent_bit),
           .trial_division =
-              bigint::remembered(job, fmt::format("trial division at {} bits", stream.width() * kLimbBits),
-                                 [&](Job& alone) { return measure_trial_division(alone, stream); }),
-          .product_limb = bigint::remembered(job, "product limb", measure_product_limb)};
+              figure("trial division", [&](Job& alone) { return measure_trial_division(alone, stream); }),
+          .product_limb = figure("product limb", measure_product_limb)};
 }
 
 SievePlan plan_sieve(std::uint64_t bits, const SearchCosts& costs, const SieveLimits& limits) {
