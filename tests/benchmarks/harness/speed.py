@@ -51,7 +51,7 @@ def primes(bench: Workbench, bits: int, count: int, floor: float) -> Iterator[Re
     count = bench.scaled(count)
     words = bench.keygen_words(bits, count)
     name = bench.files / "timed"
-    one = bench.time(*words, out=name)
+    ours, gmp = bench.time_together(words, name, "primes", bits)
     key = name.with_suffix(".key")
     # The baseline's decryption fails unless all of the key's factors are primes.
     bench.time_baseline("rsa", bits, bench.export(key, "primes"))
@@ -60,12 +60,13 @@ def primes(bench: Workbench, bits: int, count: int, floor: float) -> Iterator[Re
     yield speedup(
         f"primes-{bits}",
         f"`keygen`, for each of {count} primes of {bits} bits",
-        one,
-        bench.time_baseline("primes", bits)["seconds_per_prime"],
+        ours,
+        gmp["seconds_per_prime"],
         floor,
-        one.cpu_seconds / expected_primes,
+        ours.cpu_seconds / expected_primes,
     )
     first = key.rename(bench.files / "first.key")
+    one = bench.time(*words, out=name)
     for result in two_threads(bench, f"primes-{bits}", words, one, name, 1.8):
         require_equal(key, first)
         yield result

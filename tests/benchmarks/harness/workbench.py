@@ -5,8 +5,10 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from .inputs import MIB
 from .process import BenchmarkError, Usage, measure, output_of
@@ -84,6 +86,23 @@ class Workbench:
             runs.append(json.loads(output_of([str(program), *map(str, words)])))
             durations.append(os.times().elapsed - start)
         return {name: min(run[name] for run in runs) for name in runs[0]}
+
+    def time_together(self, words: list[Word], out: Path, *baseline: Word) -> tuple[Usage, dict[str, float]]:
+        """Runs pqrsa once and the baseline over and over, sharing one core, and averages the baseline's times.
+
+        A core of a shared machine changes speed within seconds. This way both meet the same changes.
+        """
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cores)})
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                ours = pool.submit(self.time_once, *words, "-o", out)
+                runs: list[dict[str, float]] = []
+                while not runs or not ours.done():
+                    runs.append(json.loads(output_of([str(self.baseline), *map(str, baseline)])))
+        finally:
+            os.sched_setaffinity(0, cores)
+        return ours.result(), {name: fmean(run[name] for run in runs) for name in runs[0]}
 
     def wants_more(self, durations: list[float]) -> bool:
         return self.shrink == 1 and len(durations) < MOST_RUNS and sum(durations) < REPEAT_SECONDS
