@@ -10,8 +10,8 @@
 namespace pqrsa::bigint {
 namespace {
 
-// Long enough for the ladder to outweigh a kernel's set-up, and short enough at the largest width.
-constexpr std::uint64_t kTimedExponentLimbs = 4;
+// Long enough for a kernel to use the arithmetic that it keeps for long exponents, and to repay its set-up.
+constexpr std::uint64_t kTimedExponentLimbs = 16;
 
 /// Four widths per doubling are timed, so that input of every width does not time them all.
 std::uint64_t timed_width(std::uint64_t width) {
@@ -20,10 +20,10 @@ std::uint64_t timed_width(std::uint64_t width) {
 
 }  // namespace
 
-double measure_exponent_bit(Job& job, Method method, std::uint64_t width, std::uint64_t exponent_limbs) {
+double measure_exponent_bit(Job& job, Method method, std::uint64_t width) {
   kernels::Exponentiator& sizes = job.backend().exponentiator(method);
   const auto limbs_needed = [&](std::uint64_t count) {
-    return count * (2 * width + exponent_limbs) + sizes.power_workspace(count, width);
+    return count * (2 * width + kTimedExponentLimbs) + sizes.power_workspace(count, width);
   };
   const std::uint64_t full = sizes.full_batch(width * kLimbBits);
   const std::uint64_t count = jobs::fitting_portion(full, full, job.free_limbs(), limbs_needed);
@@ -31,14 +31,14 @@ double measure_exponent_bit(Job& job, Method method, std::uint64_t width, std::u
   job.run({.name = "timing", .task_limbs = limbs_needed(count), .run = [&](jobs::Task& task) {
              kernels::Exponentiator& kernel = task.backend().exponentiator(method);
              const kernels::Batch moduli = arbitrary_numbers(task, count, width);
-             const kernels::Batch exponents = arbitrary_numbers(task, count, exponent_limbs);
+             const kernels::Batch exponents = arbitrary_numbers(task, count, kTimedExponentLimbs);
              const kernels::Batch values = task.scratch(count, width);
              task.backend().copy(values, moduli.window(1, width - 1));
              const kernels::Span workspace = task.scratch(kernel.power_workspace(count, width));
              seconds =
                  time_on(task.backend(), [&] { kernel.power(values, values, exponents, moduli, workspace); });
            }});
-  return seconds / static_cast<double>(count * exponent_limbs * kLimbBits);
+  return seconds / static_cast<double>(count * kTimedExponentLimbs * kLimbBits);
 }
 
 std::string_view method_name(Method method) { return method == Method::rns ? "rns" : "montgomery"; }
@@ -48,9 +48,8 @@ Method choose_method(Job& job, MethodOption option, std::uint64_t width) {
   if (job.backend().info().emulated || job.rehearsing()) return Method::montgomery;
   width = timed_width(width);
   const auto seconds = [&](Method method) {
-    return remembered(
-        job, fmt::format("{} at {} bits", method_name(method), width * kLimbBits),
-        [&](Job& alone) { return measure_exponent_bit(alone, method, width, kTimedExponentLimbs); });
+    return remembered(job, fmt::format("power by {} at {} bits", method_name(method), width * kLimbBits),
+                      [&](Job& alone) { return measure_exponent_bit(alone, method, width); });
   };
   return seconds(Method::rns) < seconds(Method::montgomery) ? Method::rns : Method::montgomery;
 }

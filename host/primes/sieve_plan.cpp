@@ -16,9 +16,8 @@ constexpr std::uint32_t kLeastTrialBound = 1 << 8;
 constexpr std::uint64_t kLeastTreeBound = 1 << 17;
 constexpr std::uint64_t kMaxTreeBound = 1 << 30;
 
-// With this exponent, a power takes the kernel that a Fermat test would. A test has its squarings, and none
-// of its multiplications or its table.
-constexpr std::uint64_t kTimedExponentLimbs = 16;
+// A test has a power's squarings, and none of its multiplications or its table. The share is that of
+// Montgomery's method; by residues it is a little more.
 constexpr double kFermatShareOfPower = 0.68;
 // The work of the tree sieve for each limb of a candidate, in limbs of products: for each level, up and down;
 // once, for the reciprocal and the final gcd; and for each limb of the primorial, to reduce it by the root.
@@ -101,7 +100,7 @@ double survivors_per_prime(std::uint64_t bits, std::uint64_t bound) {
 }
 
 SearchCosts measure_costs(Job& job, const Stream& stream, bigint::Method method) {
-  // The plan rests on their ratios, so all three are measured together, under one load, for each search.
+  // The plan rests on their ratios, so each method and width measures all three in a row, under one load.
   const auto figure = [&](std::string_view what, const std::function<double(Job&)>& measure) {
     return bigint::remembered(job,
                               fmt::format("{} in a search by {} at {} bits", what,
@@ -109,7 +108,7 @@ SearchCosts measure_costs(Job& job, const Stream& stream, bigint::Method method)
                               measure);
   };
   const auto exponent_bit = [&](Job& alone) {
-    return bigint::measure_exponent_bit(alone, method, stream.width(), kTimedExponentLimbs);
+    return bigint::measure_exponent_bit(alone, method, stream.width());
   };
   return {.fermat_test = kFermatShareOfPower * stream.bits * figure("exponent bit", exponent_bit),
           .trial_division =
