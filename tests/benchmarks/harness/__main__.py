@@ -53,7 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--baseline",
         metavar="PROGRAM",
-        help="replaces gmp-baseline's primes, mul, product and rsa",
+        help="replaces gmp-baseline's primes, mul, product and rsa; it must report CPU seconds",
     )
     add(
         "--dir",

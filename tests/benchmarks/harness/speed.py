@@ -67,6 +67,7 @@ def primes(bench: Workbench, bits: int, count: int, floor: float) -> Iterator[Re
     )
     first = key.rename(bench.files / "first.key")
     one = bench.time(*words, out=name)
+    require_equal(key, first)
     for result in two_threads(bench, f"primes-{bits}", words, one, name, 1.8):
         require_equal(key, first)
         yield result
