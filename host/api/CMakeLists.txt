@@ -1,14 +1,14 @@
 pqrsa_sources(sources)
 list(REMOVE_ITEM sources card_driver.cpp)
 pqrsa_layer(pqrsa_api ${sources})
-target_link_libraries(pqrsa_api PUBLIC pqrsa_records pqrsa_schemes PRIVATE pqrsa_bench pqrsa_plan nlohmann_json::nlohmann_json)
+target_link_libraries(pqrsa_api PUBLIC pqrsa_records pqrsa_schemes PRIVATE pqrsa_audit pqrsa_bench pqrsa_plan nlohmann_json::nlohmann_json)
 target_compile_definitions(pqrsa_api PRIVATE PQRSA_VERSION="${PROJECT_VERSION}")
 
 # The one object that says which GPUs there are. The tests' emulated program has another.
 add_library(pqrsa_card_driver OBJECT card_driver.cpp)
 target_link_libraries(pqrsa_card_driver PRIVATE pqrsa_api)
 set(layers pqrsa_kernels pqrsa_cpu pqrsa_cluster pqrsa_storage pqrsa_jobs pqrsa_bigint pqrsa_modular pqrsa_primes
-  pqrsa_records pqrsa_keys pqrsa_schemes pqrsa_baseline pqrsa_bench pqrsa_plan pqrsa_api)
+  pqrsa_records pqrsa_keys pqrsa_schemes pqrsa_audit pqrsa_baseline pqrsa_bench pqrsa_plan pqrsa_api)
 set(needed_libraries gmpxx gmp hwy tbb crypto gcrypt sodium primesieve xxhash fmt)
 if(PQRSA_HAVE_CUDA)
   target_link_libraries(pqrsa_card_driver PRIVATE pqrsa_cuda)

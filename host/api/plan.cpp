@@ -17,6 +17,9 @@ constexpr std::uint64_t kMostRanks = 1 << 16;
 constexpr std::uint64_t kMostArrayTasks = 4000001;
 constexpr std::uint64_t kMostGpus = 64;
 constexpr std::uint64_t kMostThreads = 1 << 16;
+constexpr std::uint64_t kMostAuditedKeys = std::uint64_t{1} << 32;
+// An audit needs only the timings of products, so the others are taken where they are soon done.
+constexpr std::uint64_t kQuickPrimeBits = 512;
 // One solid-state disk, and 10-gigabit Ethernet.
 constexpr Amount kUsualRate{storage::kGiB, Source::assumed};
 
@@ -54,13 +57,11 @@ void add_processors(plan::Site& site, const Site& wanted, const plan::Figures& f
   }
 }
 
-}  // namespace
-
-Plan plan_key(Engine& engine, const KeySize& size, const Site& site, const std::optional<Input>& benchmark,
-              const Call& call) {
+Plan make_plan(Engine& engine, const keys::Shape& shape, bool is_audit, const Site& site,
+               const std::optional<Input>& benchmark, const Call& call) {
   Plan result;
   const auto predict = [&](Session& session) {
-    PlanFigures report{.shape = shape_of(size), .site = site_of(site, session.memory_bytes)};
+    PlanFigures report{.shape = shape, .is_audit = is_audit, .site = site_of(site, session.memory_bytes)};
     if (!benchmark) {
       require_real(session.engine().devices.front()->info());
       log::note("timing this machine for a few seconds");
@@ -68,12 +69,13 @@ Plan plan_key(Engine& engine, const KeySize& size, const Site& site, const std::
     Context context(session);
     jobs::Job& job = context.job();
     report.figures = benchmark ? plan::read_bench_file(session.open(session.path(*benchmark)))
-                               : plan::measure_figures(job, report.shape.prime_bits);
+                               : plan::measure_figures(job, is_audit ? kQuickPrimeBits : shape.prime_bits);
     if (report.figures.rough)
       log::warning("the timings are from `bench --quick`, and may be off severalfold");
     add_processors(report.site, site, report.figures);
     report.rates = plan::rates_for(report.shape, report.figures);
-    report.predictions = plan::predict(job, report.shape, report.site, report.rates);
+    report.predictions = is_audit ? std::vector{plan::predict_audit(job, shape, report.site, report.rates)}
+                                  : plan::predict(job, shape, report.site, report.rates);
     for (plan::Prediction& each : report.predictions)
       plan::add_range(each, report.rates, report.figures.rough);
     result = {{as_text(report), as_json(report)}, {}};
@@ -83,6 +85,20 @@ Plan plan_key(Engine& engine, const KeySize& size, const Site& site, const std::
   };
   Session::run(engine, call, predict, Reach::this_process);
   return result;
+}
+
+}  // namespace
+
+Plan plan_key(Engine& engine, const KeySize& size, const Site& site, const std::optional<Input>& benchmark,
+              const Call& call) {
+  return make_plan(engine, shape_of(size), false, site, benchmark, call);
+}
+
+Plan plan_audit(Engine& engine, std::uint64_t keys, std::uint64_t modulus_bits, const Site& site,
+                const std::optional<Input>& benchmark, const Call& call) {
+  const keys::Shape shape{.prime_bits = round_up(in_range("--bits", modulus_bits, 512, 16384), kLimbBits),
+                          .prime_count = in_range("--audit", keys, 2, kMostAuditedKeys)};
+  return make_plan(engine, shape, true, site, benchmark, call);
 }
 
 /// The name is made absolute, so that the script can be submitted from any folder.

@@ -59,8 +59,10 @@ std::vector<Premise> inputs_of(const PlanFigures& report) {
   add("disk_bytes_per_second", "disk, for all ranks", site.disk_rate, rate);
   add("network_bytes_per_second", "network, for each rank", site.network_rate, rate);
   const plan::Rates& rates = report.rates;
-  add("prime_seconds", "finding a prime", rates.prime, duration);
-  add("power_seconds", "a power modulo a prime", rates.power, duration);
+  if (!report.is_audit) {
+    add("prime_seconds", "finding a prime", rates.prime, duration);
+    add("power_seconds", "a power modulo a prime", rates.power, duration);
+  }
   add("tree_limb_seconds", "64 bits of a tree's level", rates.tree_limb, duration);
   add("product_limb_seconds", "64 bits of a long product", rates.product_limb, duration);
   add("host_limb_seconds", "hashing 64 bytes", rates.host_limb, duration);
@@ -161,12 +163,15 @@ Json json_of(const plan::Attack& attack) {
 }  // namespace
 
 std::string as_text(const PlanFigures& report) {
-  std::string text =
-      fmt::format("A key of {}, on {}\n\ninputs (times are those of one {})\n", describe(report.shape),
-                  report.figures.device, report.figures.card_bytes == 0 ? "core" : "GPU");
+  const std::string subject = report.is_audit ? fmt::format("An audit of {} keys of {} bits",
+                                                            report.shape.prime_count, report.shape.prime_bits)
+                                              : "A key of " + describe(report.shape);
+  std::string text = fmt::format("{}, on {}\n\ninputs (times are those of one {})\n", subject,
+                                 report.figures.device, report.figures.card_bytes == 0 ? "core" : "GPU");
   for (const Premise& input : inputs_of(report))
     text += line(fmt::format("  {}", input.label), input.text, kSourceTexts.at(input.source));
   for (const plan::Prediction& prediction : report.predictions) text += text_of(prediction, report.site);
+  if (report.is_audit) return text;
   return text + "\nquantum attacks, by the methods of the pqRSA paper\n" +
          text_of("Shor's algorithm", plan::shor(report.shape)) + text_of("GEECM", plan::geecm(report.shape)) +
          paragraph("  ", fmt::format("Note that {}.", security_note(report.shape)));
@@ -177,13 +182,19 @@ std::string as_json(const PlanFigures& report) {
             {"prime_bits", report.shape.prime_bits},
             {"prime_count", report.shape.prime_count},
             {"device", report.figures.device}};
+  if (report.is_audit)
+    json = {{"keys", report.shape.prime_count},
+            {"modulus_bits", report.shape.prime_bits},
+            {"device", report.figures.device}};
   for (const Premise& input : inputs_of(report))
     json["inputs"][input.key] = {{"value", input.value}, {"source", kSourceNames.at(input.source)}};
   for (const plan::Prediction& prediction : report.predictions)
     json[prediction.operation] = json_of(prediction, report.site);
-  json["shor"] = json_of(plan::shor(report.shape));
-  json["geecm"] = json_of(plan::geecm(report.shape));
-  json["security"] = security_note(report.shape);
+  if (!report.is_audit) {
+    json["shor"] = json_of(plan::shor(report.shape));
+    json["geecm"] = json_of(plan::geecm(report.shape));
+    json["security"] = security_note(report.shape);
+  }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

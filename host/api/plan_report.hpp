@@ -10,6 +10,7 @@ namespace pqrsa::api {
 /// All that a plan reports.
 struct PlanFigures {
   keys::Shape shape;
+  bool is_audit = false;  ///< The shape's primes then stand for the moduli.
   plan::Site site;
   plan::Figures figures = {};
   plan::Rates rates = {};

@@ -183,4 +183,20 @@ RsaTimes time_rsa(const Numbers& primes, double patience_seconds) {
   return times;
 }
 
+Timed<std::uint64_t> time_batch_gcd(const Numbers& moduli) {
+  std::uint64_t sharing = 0;
+  const double seconds = cpu_seconds([&] {
+    std::vector<Numbers> levels{moduli};
+    while (levels.back().size() > 1) levels.push_back(multiply_pairs(levels.back()));
+    for (; levels.size() > 1; levels.pop_back()) {
+      Numbers& nodes = levels[levels.size() - 2];
+      for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = levels.back()[i / 2] % (nodes[i] * nodes[i]);
+    }
+    sharing = 0;
+    for (std::size_t i = 0; i < moduli.size(); ++i)
+      sharing += gcd(levels[0][i] / moduli[i], moduli[i]) != 1 ? 1 : 0;
+  });
+  return {sharing, seconds};
+}
+
 }  // namespace pqrsa::bench::baseline

@@ -55,4 +55,8 @@ struct RsaTimes {
 /// distinct and 2 modulo 3.
 RsaTimes time_rsa(const Numbers& primes, double patience_seconds = 0);
 
+/// Batch GCD as fastgcd does it: the product of all the moduli is reduced modulo the square of each node of
+/// their tree. Returns how many share a factor with another.
+Timed<std::uint64_t> time_batch_gcd(const Numbers& moduli);
+
 }  // namespace pqrsa::bench::baseline

@@ -26,10 +26,25 @@ Limb product_of(const CheckPrime& prime, const storage::SecretLimbs& residues) {
   return product;
 }
 
-/// Cuts the work into `parts`, finds for each the product of the residues of its numbers, and combines those.
+/// The sum of the inverses. It is 0 if any residue is.
+Limb sum_of_inverses(const CheckPrime& prime, const storage::SecretLimbs& residues) {
+  Limb numerator = 0;
+  Limb denominator = 1;
+  for (const Limb residue : residues) {
+    numerator = prime.multiply_add(numerator, residue, denominator);
+    denominator = prime.multiply_add(denominator, residue);
+  }
+  mpz_class inverse = denominator;
+  mpz_powm_ui(inverse.get_mpz_t(), inverse.get_mpz_t(), prime.value() - 2,
+              mpz_class(prime.value()).get_mpz_t());
+  return prime.multiply_add(numerator, inverse.get_ui());
+}
+
+/// Cuts the work into `parts`, folds the residues of each part's numbers into one, and combines those.
 Limb combine_residues(Job& job, const CheckPrime& prime, const Extent& all, std::uint64_t parts,
                       const std::function<Extent(std::uint64_t)>& numbers_of,
-                      const std::function<Limb(const storage::SecretLimbs&)>& combine) {
+                      const std::function<Limb(const storage::SecretLimbs&)>& combine,
+                      Limb (*fold)(const CheckPrime&, const storage::SecretLimbs&) = product_of) {
   const Extent largest = numbers_of(0);
   const Extent results = job.create_on_host("residues", parts, 1);
   const std::uint64_t workspace = job.backend().multiplier().residues_workspace(largest.count, largest.width);
@@ -44,8 +59,8 @@ Limb combine_residues(Job& job, const CheckPrime& prime, const Extent& all, std:
              const kernels::ConstBatch numbers = task.input(numbers_of(task.index()));
              const kernels::Span residues = task.scratch(numbers.count);
              task.backend().multiplier().residues(residues, numbers, prime.value(), task.scratch(workspace));
-             const Limb product = product_of(prime, task.download(residues));
-             task.write(results[task.index()], {&product, 1});
+             const Limb folded = fold(prime, task.download(residues));
+             task.write(results[task.index()], {&folded, 1});
            }});
   return job.on_root([&] { return storage::SecretLimbs{combine(job.fetch(results))}; })[0];
 }
@@ -93,6 +108,15 @@ Limb CheckPrime::residue_of_product(Job& job, const Extent& numbers) const {
       job, *this, numbers, parts.count(),
       [&](std::uint64_t part) { return numbers.slice(parts.first(part), parts.length(part)); },
       [&](const storage::SecretLimbs& residues) { return product_of(*this, residues); });
+}
+
+Limb CheckPrime::residue_of_inverses(Job& job, const Extent& numbers) const {
+  const jobs::Parts parts = number_parts(job, numbers, 4);
+  const auto add_up = [&](const storage::SecretLimbs& residues) { return combine(residues, 0); };
+  return combine_residues(
+      job, *this, numbers, parts.count(),
+      [&](std::uint64_t part) { return numbers.slice(parts.first(part), parts.length(part)); }, add_up,
+      sum_of_inverses);
 }
 
 void verified(std::string_view what, const std::function<bool()>& attempt) {

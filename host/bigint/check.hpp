@@ -26,9 +26,11 @@ class CheckPrime {
   /// The residue of the sum of numbers that have these residues, and start `pitch` limbs apart.
   [[nodiscard]] Limb combine(std::span<const Limb> residues, std::uint64_t pitch) const;
 
-  /// These two return common residues modulo this prime, which are 0 in a rehearsal.
+  /// These return common residues modulo this prime, which are 0 in a rehearsal.
   [[nodiscard]] Limb residue(Job& job, const Integer& number) const;
   [[nodiscard]] Limb residue_of_product(Job& job, const Extent& numbers) const;
+  /// That of the sum of 1 / number.
+  [[nodiscard]] Limb residue_of_inverses(Job& job, const Extent& numbers) const;
 
  private:
   Limb value_;

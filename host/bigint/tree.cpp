@@ -276,9 +276,13 @@ Integer ProductTree::cofactor_sum(const Extent& weights) {
   return sums.node(0);
 }
 
+Integer ProductTree::cofactor_sum() {
+  if (sum_of_ones_.piece) return std::exchange(sum_of_ones_, {});
+  return cofactor_sum(small_integer(job_, 1).repeated(leaves_.count));
+}
+
 Integer ProductTree::reduced_cofactor_sum() {
-  const Integer total = sum_of_ones_.piece ? std::exchange(sum_of_ones_, {})
-                                           : cofactor_sum(small_integer(job_, 1).repeated(leaves_.count));
+  const Integer total = cofactor_sum();
   // It is below the root unless the leaves are tiny. So it is in a rehearsal.
   return job_.passes(compare(job_, total, root()) < 0) ? total.window(0, modulus().value().width)
                                                        : modulus().reduce(total);

@@ -24,7 +24,7 @@ Integer product(Job& job, const Extent& leaves, LevelSeconds* seconds = nullptr)
 /// task, which rebuilds it on its device whenever it is needed.
 class ProductTree {
  public:
-  /// Asking for reduced_cofactor_sum() in advance lets it share the transforms of each node's children.
+  /// Asking for cofactor_sum() in advance lets it share the transforms of each node's children.
   enum class Extra { none, cofactor_sum };
 
   /// There is at least one leaf.
@@ -47,8 +47,9 @@ class ProductTree {
   /// The sum of weights[i] * root / leaf i, at most one limb wider than the root. Weights are no wider than
   /// leaves, and no leaf is zero.
   Integer cofactor_sum(const Extent& weights);
-  /// Returns cofactor_sum with all weights 1, modulo the root. Modulo a leaf, only that leaf's cofactor
-  /// remains.
+  /// With all weights 1. Modulo a leaf, only that leaf's cofactor remains.
+  Integer cofactor_sum();
+  /// The same, modulo the root.
   Integer reduced_cofactor_sum();
   /// For each leaf, the product of all the others modulo it.
   Extent cofactor_residues() { return remainders({reduced_cofactor_sum()})[0]; }

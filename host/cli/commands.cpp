@@ -10,6 +10,7 @@ std::vector<Command> all_commands() {
       number_commands(),
       rsa_key_commands(),
       rsa_message_commands(),
+      {audit_command()},
       paillier_commands(),
       dsa_commands(),
       machine_commands(),

@@ -10,6 +10,7 @@ std::vector<Command> all_commands();
 std::string group_summary(const std::string& group);
 
 // Each family is defined in the file of its name.
+Command audit_command();
 Command keygen_command();
 Command join_command();
 Command status_command();

@@ -29,7 +29,13 @@ void print_script(const Arguments& given, const Site& site) {
 }
 
 void plan(const Arguments& given) {
-  const KeySize size = key_size_of(given);
+  const bool is_audit = given.has("--audit");
+  if (is_audit && (given.has("--size") || given.has("--params") || given.has("--prime-bits")))
+    refuse("--audit takes the size of its keys with --bits");
+  if (is_audit && given.has("--sbatch"))
+    refuse("an audit's job script is audit.sbatch, which needs no filling in");
+  if (!is_audit && given.has("--bits")) refuse("--bits is for --audit; a key's primes have --prime-bits");
+  const KeySize size = is_audit ? KeySize() : key_size_of(given);
   const Site site{given.number("--ranks"),   given.number("--threads"),    given.size("--memory"),
                   given.number("--gpus"),    given.size("--network-rate"), given.size("--disk-rate"),
                   given.size("--gpu-memory")};
@@ -38,8 +44,11 @@ void plan(const Arguments& given) {
     refuse("-o, --seed-file and --array are for the script of --sbatch; a plan goes to standard output");
   // --memory, --scratch and --work describe the job that is planned, and not this one.
   Engine engine(given.without({"--memory", "--scratch"}).options(given.has("--bench")));
-  print_report(
-      given, plan_key(engine, size, site, given.optional_file("--bench"), given.without({"--work"}).call()));
+  const std::optional<Input> benchmark = given.optional_file("--bench");
+  const Call call = given.without({"--work"}).call();
+  print_report(given, is_audit ? plan_audit(engine, *given.number("--audit"),
+                                            given.number("--bits").value_or(2048), site, benchmark, call)
+                               : plan_key(engine, size, site, benchmark, call));
 }
 
 void doctor(const Arguments& given) {
@@ -53,9 +62,11 @@ void doctor(const Arguments& given) {
 std::vector<Command> machine_commands() {
   return {
       {.name = "plan",
-       .summary = "Predict the time, memory, disk and traffic for a key, and the cost of attacks",
+       .summary = "Predict the time, memory, disk and traffic for a key or an audit",
        .options = after_shape_options(
-           {{.name = "--ranks", .value = "N", .help = "Each like the machine that was timed (default 1)"},
+           {{.name = "--audit", .value = "N", .help = "Or plan an audit of N RSA keys"},
+            {.name = "--bits", .value = "B", .help = "Of those keys (default 2048)"},
+            {.name = "--ranks", .value = "N", .help = "Each like the machine that was timed (default 1)"},
             {.name = "--bench", .value = "FILE", .help = "From `bench --json` (default: time this machine)"},
             {.name = "--gpus", .value = "N", .help = "For each rank (default: as timed)"},
             {.name = "--gpu-memory", .value = "SIZE", .help = "Of each GPU (default: as timed)"},

@@ -1,5 +1,5 @@
 pqrsa_layer(pqrsa_plan attacks.cpp bench_file.cpp figures.cpp job_script.cpp prediction.cpp rates.cpp)
-target_link_libraries(pqrsa_plan PUBLIC pqrsa_schemes PRIVATE pqrsa_bench nlohmann_json::nlohmann_json)
+target_link_libraries(pqrsa_plan PUBLIC pqrsa_schemes PRIVATE pqrsa_audit pqrsa_bench nlohmann_json::nlohmann_json)
 
 # Each job script exists once, and the program holds it as a string.
 foreach(name keygen array)

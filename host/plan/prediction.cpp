@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/audit/shared_primes.hpp"
 #include "host/jobs/machine.hpp"
 #include "host/jobs/rehearsal.hpp"
 #include "host/keys/generate.hpp"
@@ -23,6 +24,10 @@ struct Operation {
 constexpr Operation kKeygen{"keygen", true, 7, true};
 constexpr Operation kEncrypt{"encrypt", false, 4, true};
 constexpr Operation kDecrypt{"decrypt", true, 2, false};
+// Hex is read twice, and the sorted keys are written once and read three times.
+constexpr Operation kAudit{"audit", true, 8, true};
+// Reading hex and sorting it take about this many times as long as hashing it.
+constexpr double kAuditReadingCost = 4;
 
 double ratio(std::uint64_t amount, std::uint64_t divisor) {
   return static_cast<double>(amount) / static_cast<double>(divisor);
@@ -132,6 +137,19 @@ std::vector<Prediction> predict(Job& job, const keys::Shape& shape, const Site& 
     schemes::decapsulate(rehearsal, cube_root, ciphertext);
   };
   return {keygen, predictor.predict(kEncrypt, encrypt), predictor.predict(kDecrypt, decrypt)};
+}
+
+Prediction predict_audit(Job& job, const keys::Shape& shape, const Site& site, const Rates& rates) {
+  const audit::Census census{{audit::padded_width(limbs_for_bits(shape.prime_bits)), shape.prime_count}};
+  Prediction prediction = Predictor(job, shape, site, rates).predict(kAudit, [&](Job& rehearsal) {
+    const audit::List moduli = audit::List::create(rehearsal, census);
+    audit::find_shared_primes(rehearsal, moduli, moduli, {}, false);
+  });
+  const double reading =
+      kAuditReadingCost * rates.host_limb.value * static_cast<double>(shape.modulus_limbs());
+  prediction.stages.insert(prediction.stages.begin(), {"reading keys", "serial pass", reading});
+  prediction.disk_bytes += shape.modulus_bytes();
+  return prediction;
 }
 
 }  // namespace pqrsa::plan

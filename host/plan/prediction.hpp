@@ -46,4 +46,7 @@ void add_range(Prediction& prediction, const Rates& rates, bool rough);
 std::vector<Prediction> predict(jobs::Job& job, const keys::Shape& shape, const Site& site,
                                 const Rates& rates);
 
+/// For an audit of as many distinct moduli as the shape has primes, and of their size. Few of them are weak.
+Prediction predict_audit(jobs::Job& job, const keys::Shape& shape, const Site& site, const Rates& rates);
+
 }  // namespace pqrsa::plan

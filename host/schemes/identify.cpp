@@ -244,6 +244,15 @@ FileFacts read_facts(Job& job, const Path& path, keys::Keyring& keyring) {
   if (const std::optional<EnvelopeFacts> envelope = examine_envelope(magic, file))
     return post_quantum_file(*envelope);
 
+  if (Limb version = 0;
+      magic == "pqrsaCOR" && file.read(storage::writable_object_bytes(version)) == sizeof version) {
+    return {.scheme = "rsa",
+            .kind = "corpus",
+            .description = "corpus of an audit of RSA keys",
+            .format_version = version,
+            .note = "`pqrsa rsa audit --against` checks that it is whole"};
+  }
+
   start.resize(pem::kMaxFileBytes + 1);
   start.resize(magic.size() + file.read(std::span(start).subspan(magic.size())));
   if (std::optional<FileFacts> facts = work_file(path, start)) return *std::move(facts);

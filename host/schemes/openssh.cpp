@@ -1,5 +1,7 @@
 #include "host/schemes/openssh.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -12,11 +14,13 @@ namespace {
 using storage::ConstBytes;
 
 constexpr std::size_t kLengthBytes = 4;
+constexpr std::string_view kCertificate = "-cert-v01@openssh.com";
 
 /// A key as it is written: its type, if a line states it, and its Base64.
 struct Entry {
   std::string type;
   std::string base64;
+  std::string label;
 };
 
 bool is_key_type(std::string_view word) {
@@ -64,7 +68,11 @@ std::vector<Entry> entries_of(std::string_view text) {
           std::ranges::adjacent_find(words, [](const std::string& one, const std::string& next) {
             return is_key_type(one) && next.starts_with("AAAA");
           });
-      if (type != words.end()) entries.push_back({type[0], type[1]});
+      if (type == words.end()) continue;
+      const std::string comment = fmt::to_string(fmt::join(type + 2, words.end(), " "));
+      const bool has_hosts =
+          type != words.begin() && type[-1].find('"') == std::string::npos && comment.empty();
+      entries.push_back({type[0], type[1], has_hosts ? type[-1] : comment});
     }
   }
   return entries;
@@ -78,34 +86,48 @@ std::optional<ConstBytes> take_string(ConstBytes& blob) {
   return std::exchange(blob, blob.subspan(kLengthBytes + length)).subspan(kLengthBytes, length);
 }
 
+PublicKey parse(const Entry& entry) {
+  const storage::SecretBytes blob = pem::from_base64(entry.base64).value_or(storage::SecretBytes());
+  ConstBytes rest = blob;
+  PublicKey key{std::string(pem::text_of(take_string(rest).value_or(ConstBytes()))), entry.label};
+  if (!is_key_type(key.type) || (!entry.type.empty() && entry.type != key.type)) return {"", entry.label};
+  // A certificate has a nonce before the numbers, and more after them.
+  const bool certified = key.type.ends_with(kCertificate);
+  const std::string_view plain =
+      std::string_view(key.type).substr(0, key.type.size() - (certified ? kCertificate.size() : 0));
+  if (plain != "ssh-rsa" && plain != "ssh-dss") return key;
+  if (certified) take_string(rest);
+  // RFC 4253, section 6.6.
+  for (const char* field : plain == "ssh-rsa" ? std::vector{"e", "n"} : std::vector{"p", "q", "g", "pub"}) {
+    const std::optional<ConstBytes> number = take_string(rest);
+    if (!number || number->empty() || number->front() >= 0x80) return {"", entry.label};
+    key.numbers[field] = bigint::from_big_endian(*number);
+  }
+  return certified || rest.empty() ? key : PublicKey{"", entry.label};
+}
+
 }  // namespace
 
+std::vector<PublicKey> keys_in(std::string_view text) {
+  std::vector<PublicKey> keys;
+  std::ranges::transform(entries_of(text), std::back_inserter(keys), parse);
+  return keys;
+}
+
 std::optional<pem::Key> decode(ConstBytes bytes, std::string_view name, const std::string& type) {
-  const auto require = [&](bool sound) {
-    if (!sound) fail(Cause::bad_input, "the SSH key in {} is cut short, altered or split over lines", name);
-  };
   std::optional<pem::Key> key;
-  std::set<storage::SecretBytes> different;
+  std::set<decltype(PublicKey::numbers)> different;
   std::string other_type;
-  for (const Entry& entry : entries_of(pem::text_of(pem::narrowed(bytes)))) {
-    const storage::SecretBytes blob = pem::from_base64(entry.base64).value_or(storage::SecretBytes());
-    ConstBytes rest = blob;
-    const std::string_view stated = pem::text_of(take_string(rest).value_or(ConstBytes()));
-    require(is_key_type(stated) && (entry.type.empty() || entry.type == stated));
-    const std::string found = stated == "ssh-rsa" ? "RSA" : stated == "ssh-dss" ? "DSA" : "";
+  for (const PublicKey& each : keys_in(pem::text_of(pem::narrowed(bytes)))) {
+    if (each.type.empty())
+      fail(Cause::bad_input, "the SSH key in {} is cut short, altered or split over lines", name);
+    const std::string found = each.type == "ssh-rsa" ? "RSA" : each.type == "ssh-dss" ? "DSA" : "";
     if (found.empty() || (!type.empty() && found != type)) {
-      other_type = stated;
+      other_type = each.type;
       continue;
     }
-    key = pem::Key{found, pem::Part::public_key};
-    // RFC 4253, section 6.6.
-    for (const char* field : found == "RSA" ? std::vector{"e", "n"} : std::vector{"p", "q", "g", "pub"}) {
-      const std::optional<ConstBytes> number = take_string(rest);
-      require(number && !number->empty() && number->front() < 0x80);
-      key->numbers[field] = bigint::from_big_endian(*number);
-    }
-    require(rest.empty());
-    different.insert(blob);
+    key = pem::Key{found, pem::Part::public_key, each.numbers};
+    different.insert(each.numbers);
   }
   const std::string wanted = type.empty() ? "RSA or DSA" : type;
   if (different.size() > 1) {

@@ -22,6 +22,7 @@ constexpr const char* kUsage = R"(usage: gmp-baseline COMMAND
   mul A B OUT              the product of two raw little-endian integers
   product BITS FILE OUT    the product of the records of a file
   rsa BITS PRIMES          encryption and decryption, with a key of these records
+  gcd BITS MODULI          batch GCD of these records, by the method of fastgcd
   powmod FILE [OUT]        mpz_powm on each line of "base exponent modulus"
   residue FILE MODULUS     a raw integer of any length, modulo a number below 2^64
 )";
@@ -150,6 +151,9 @@ bool run(const std::vector<std::string>& words) {
     product(read_records(words[1], words[2]), words[3]);
   } else if (is("rsa", 2)) {
     rsa(read_records(words[1], words[2]));
+  } else if (is("gcd", 2)) {
+    const auto [sharing, seconds] = baseline::time_batch_gcd(read_records(words[1], words[2]));
+    fmt::print("{{\"seconds\": {:.6g}, \"sharing\": {}}}\n", seconds, sharing);
   } else if (is("powmod", 1) || is("powmod", 2)) {
     powmod(words[1], words.size() > 2 ? words[2] : "");
   } else if (is("residue", 2)) {

@@ -1,4 +1,4 @@
-// What a post-quantum key will cost, before it is made. See docs/plan.md.
+// What a post-quantum key or an audit will cost, before it begins. See docs/plan.md.
 #pragma once
 
 #include <optional>
@@ -37,6 +37,11 @@ struct Plan : Report {
 /// process alone.
 [[nodiscard]] Plan plan_key(Engine& engine, const KeySize& size, const Site& site = {},
                             const std::optional<Input>& benchmark = {}, const Call& call = {});
+
+/// Likewise for an audit of so many distinct RSA keys, given in hex. Its one operation is "audit".
+[[nodiscard]] Plan plan_audit(Engine& engine, std::uint64_t keys, std::uint64_t modulus_bits = 2048,
+                              const Site& site = {}, const std::optional<Input>& benchmark = {},
+                              const Call& call = {});
 
 /// A Slurm script that runs `program keygen`, with more `options` of that command, until the key is made.
 /// With `shares`, it submits a job array that does the search in so many, and a job that finishes the key

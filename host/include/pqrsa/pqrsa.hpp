@@ -1,6 +1,7 @@
 // The pqrsa library: all that the pqrsa program does. The manual is docs/library.md.
 #pragma once
 
+#include <pqrsa/audit.hpp>
 #include <pqrsa/dsa.hpp>
 #include <pqrsa/engine.hpp>
 #include <pqrsa/keys.hpp>

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import (
+    audit,
     cluster,
     data_path,
     dsa,
@@ -41,12 +42,14 @@ DEFAULT_TABLES = {
     "traffic": data_path.CASES,
     "samplers": samplers.CASES,
     "rsa": rsa.CASES,
+    "audit": audit.CASES,
     "paillier": paillier.CASES,
     "dsa": dsa.CASES,
     "gf2": gf2.CASES,
 }
 TABLES = DEFAULT_TABLES | {
     "scale": scale.CASES,
+    "audit-large": audit.LARGE_CASES,
     "slurm-key": slurm.KEY_CASES,
     "slurm-product": slurm.PRODUCT_CASES,
 }
@@ -69,7 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--baseline",
         metavar="PROGRAM",
-        help="replaces gmp-baseline's primes, mul, product and rsa; it must report CPU seconds",
+        help="replaces gmp-baseline's primes, mul, product, rsa and gcd; it must report CPU seconds",
     )
     add(
         "--dir",
@@ -81,7 +84,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help="tables, cases, or their first words (default: all but scale and slurm)",
+        help="tables, cases, or their first words (default: all but scale, audit-large and slurm)",
     )
     add("--write", action="store_true", help="put whole tables in docs/performance.md, and redraw its plots")
     add(

@@ -72,7 +72,7 @@ def output_of(command: Sequence[str]) -> str:
     return done.stdout
 
 
-def measure(command: Sequence[str], scratch: Path, stop_after: float | None) -> Usage:
+def measure(command: Sequence[str], scratch: Path, stop_after: float | None, expected: int = 0) -> Usage:
     """Runs it to its end, or for `stop_after` seconds. Its standard output is dropped."""
     with tempfile.TemporaryFile("w+") as errors:
         start = time.monotonic()
@@ -92,7 +92,7 @@ def measure(command: Sequence[str], scratch: Path, stop_after: float | None) -> 
             watcher.join()
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0 and not watcher.killed:
+        if child.returncode != expected and not watcher.killed:
             errors.seek(0)
             raise failure(command, child.returncode, errors.read())
     cpu = usage.ru_utime + usage.ru_stime

@@ -40,7 +40,7 @@ def require_equal(ours: Path, expected: Path) -> None:
 class Workbench:
     pqrsa: Path
     gmp_baseline: Path
-    # For the commands primes, mul, product and rsa.
+    # For the commands primes, mul, product, rsa and gcd.
     baseline: Path
     # Lasts between runs.
     keys: Path
