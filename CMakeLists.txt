@@ -3,6 +3,7 @@ project(pqrsa VERSION 0.1.0 DESCRIPTION "A batch engine for post-quantum RSA" LA
 
 option(PQRSA_CUDA "Build the CUDA back end when nvcc is found" ON)
 option(PQRSA_MPI "Use MPI when it is found" ON)
+option(PQRSA_PYTHON "Build the Python module, as `pip install .` does" OFF)
 option(PQRSA_TESTS "Build the tests and the CUDA emulator" OFF)
 option(PQRSA_STRICT "Make warnings and register spills errors" OFF)
 

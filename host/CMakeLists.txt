@@ -17,5 +17,8 @@ add_subdirectory(plan)
 add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(manual)
+if(PQRSA_PYTHON)
+  add_subdirectory(python)
+endif()
 
 pqrsa_precompile(pqrsa_bigint pqrsa_primes pqrsa_records pqrsa_keys pqrsa_schemes pqrsa_audit pqrsa_api)

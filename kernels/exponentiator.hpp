@@ -41,7 +41,29 @@ class Exponentiator {
   [[nodiscard]] virtual double measure_multiply_add_ceiling(std::uint64_t bits) = 0;
 };
 
-/// Both calls need power_workspace, and all their batches have one width.
+/// Products of entries of a table, modulo one number. They serve powers of a fixed base, products of many
+/// powers, and products of many residues. Product i takes `passes` passes, and is squared between them. Pass
+/// p multiplies it, for each of its terms t, by
+///
+///   table[starts[i][t] + byte p * starts.width + t of choices[i]]
+///
+/// Each multiplication and squaring also divides by Montgomery's radix R, so a product of numbers in the form
+/// x R has that form too. Entries are below the modulus, and results are fully reduced.
+struct TableProducts {
+  static constexpr std::uint64_t kWidthMultiple = 8;
+  static constexpr unsigned kMaxEntries = 64;
+
+  Batch out;         ///< It may lie in the table, apart from every entry that is read.
+  ConstBatch table;  ///< This and the modulus have the width of `out`, a multiple of kWidthMultiple.
+  ConstSpan modulus;
+  ConstBatch starts;  ///< They are public.
+  /// Every choice is below this. Choices are secret, so a term reads that many entries.
+  unsigned entries = 1;
+  ConstBatch choices{};  ///< Unused if there is one entry to choose from.
+  std::uint64_t passes = 1;
+};
+
+/// The first two calls need power_workspace, and all their batches have one width.
 class Montgomery : public Exponentiator {
  public:
   /// Sets out[i] = left[i] * right[i] + addend[i] mod modulus[i], fully reduced. `left` may hold any numbers,
@@ -53,6 +75,11 @@ class Montgomery : public Exponentiator {
   /// bit after the first and another for each of those that is set, so 65537 takes 17.
   virtual void public_power(Batch out, ConstBatch base, Limb exponent, ConstBatch modulus,
                             Span workspace) = 0;
+
+  virtual void table_products(const TableProducts& products, Span workspace) = 0;
+  [[nodiscard]] virtual std::uint64_t table_workspace(std::uint64_t count, std::uint64_t width) = 0;
+  /// The logarithm of the radix of table_products. It is the one result that differs between back ends.
+  [[nodiscard]] virtual std::uint64_t radix_bits(std::uint64_t width) = 0;
 };
 
 }  // namespace pqrsa::kernels

@@ -15,6 +15,7 @@ using namespace api;
 using jobs::Job;
 
 constexpr std::uint64_t kMaxOperandBits = 65536;
+constexpr std::size_t kShortPowerBytes = 1024;
 
 primes::Seed seed_of(const std::optional<Secret>& seed) {
   return seed ? primes::Seed{*seed} : primes::random_seed();
@@ -210,6 +211,18 @@ std::vector<bool> Engine::are_prime(std::span<const Bytes> numbers, const Call& 
 }
 
 std::vector<Bytes> Engine::power_mod(std::span<const Power> powers, const Call& call) {
+  // A job would take longer to start than a short power takes.
+  const auto is_short = [](const Power& power) {
+    return power.modulus.size() <= kShortPowerBytes && power.exponent.size() <= kShortPowerBytes;
+  };
+  if (powers.size() <= bigint::kFewPowers && std::ranges::all_of(powers, is_short) &&
+      call.method == Method::automatic && state_->options.ranks.state() == nullptr && !call.max_seconds &&
+      !call.stop.stop_requested()) {
+    std::vector<mpz_class> results;
+    std::ranges::transform(powers_of(powers, kernels::kMaxModulusBits), std::back_inserter(results),
+                           bigint::lone_power);
+    return results_of(powers, results);
+  }
   return computed(*this, call, [&](Job& job, Session& session) {
     return results_of(powers,
                       bigint::powmod(job, powers_of(powers, kernels::kMaxModulusBits), session.method()));

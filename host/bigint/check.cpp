@@ -5,6 +5,7 @@
 
 #include "host/storage/error.hpp"
 #include "host/storage/log.hpp"
+#include "kernels/made_once.hpp"
 
 namespace pqrsa::bigint {
 namespace {
@@ -71,8 +72,7 @@ CheckPrime::CheckPrime(Job& job)
     : value_(job.on_root([] { return storage::SecretLimbs{random_prime()}; })[0]) {}
 
 const CheckPrime& CheckPrime::own() {
-  static const CheckPrime prime(random_prime());
-  return prime;
+  return kernels::made_once([] { return CheckPrime(random_prime()); });
 }
 
 Limb CheckPrime::multiply_add(Limb left, Limb right, Limb addend) const {

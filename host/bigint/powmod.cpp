@@ -12,6 +12,8 @@ namespace {
 constexpr std::uint64_t kTaskLimbProducts = 1 << 28;
 // A modulus that this many numbers share gets a batch of its own, in which kernels can fold its constants.
 constexpr std::size_t kLeastSharing = 64;
+// A card takes about ten times as long as a core for a batch of any length.
+constexpr std::size_t kFewPowersBesideCard = 8;
 
 /// What the numbers of one batch have in common.
 struct Shape {
@@ -71,7 +73,34 @@ Extent raise(Job& job, const Extent& bases, const Extent& exponents, const Exten
   return results;
 }
 
+/// Like `raise`, with each power alone in GMP.
+Extent raise_singly(Job& job, const Extent& bases, const Extent& exponents, const Extent& moduli) {
+  Extent results = job.create("powers", bases.count, bases.width);
+  job.run({.name = "powers",
+           .tasks = bases.count,
+           .unit = jobs::Unit::lines,
+           .amount = static_cast<double>(bases.count),
+           .run = [&](jobs::Task& task) {
+             const auto ours = [&](const Extent& numbers) {
+               return from_limbs(task.read(task.share(numbers)));
+             };
+             storage::SecretLimbs limbs(bases.width);
+             to_limbs(limbs, lone_power({ours(bases), ours(exponents), ours(moduli)}));
+             task.write(task.share(results), limbs);
+           }});
+  return results;
+}
+
 }  // namespace
+
+mpz_class lone_power(const Power& power) {
+  const mpz_class odd = power.modulus >> twos_in(power.modulus);
+  mpz_class result = odd == 1 ? 0 : 1;
+  if (odd != 1 && power.exponent != 0)
+    mpz_powm_sec(result.get_mpz_t(), power.base.get_mpz_t(), power.exponent.get_mpz_t(), odd.get_mpz_t());
+  if (odd != power.modulus) add_even_part(result, power, odd);
+  return result;
+}
 
 mpz_class from_limbs(std::span<const Limb> limbs) {
   mpz_class value;
@@ -117,15 +146,19 @@ std::vector<mpz_class> powmod(Job& job, std::span<const Power> powers, MethodOpt
   std::vector<mpz_class> results(powers.size());
   for (const auto& [shape, members] : batches) {
     const auto modulus_of = [&](std::size_t i) { return odd_parts[i]; };
-    const storage::SecretLimbs limbs = job.fetch(raise(
-        job,
-        packed_piece(job, members, shape.width,
-                     [&](std::size_t i) { return mpz_class(powers[i].base % odd_parts[i]); }),
-        packed_piece(job, members, shape.exponent_width, [&](std::size_t i) { return powers[i].exponent; }),
+    const Extent bases = packed_piece(
+        job, members, shape.width, [&](std::size_t i) { return mpz_class(powers[i].base % odd_parts[i]); });
+    const Extent exponents =
+        packed_piece(job, members, shape.exponent_width, [&](std::size_t i) { return powers[i].exponent; });
+    const Extent moduli =
         shape.shared_modulus != 0
             ? packed_piece(job, {members[0]}, shape.width, modulus_of).repeated(members.size())
-            : packed_piece(job, members, shape.width, modulus_of),
-        choose_method(job, method, shape.width)));
+            : packed_piece(job, members, shape.width, modulus_of);
+    const bool few =
+        !method && members.size() <= (job.layout().has_cards ? kFewPowersBesideCard : kFewPowers);
+    const storage::SecretLimbs limbs =
+        job.fetch(few ? raise_singly(job, bases, exponents, moduli)
+                      : raise(job, bases, exponents, moduli, choose_method(job, method, shape.width)));
     for (std::size_t i = 0; i < members.size(); ++i)
       results[members[i]] = from_limbs(std::span(limbs).subspan(i * shape.width, shape.width));
   }

@@ -37,4 +37,9 @@ mpz_class from_limbs(std::span<const Limb> limbs);
 /// Pads with zeros. The value must fit.
 void to_limbs(std::span<Limb> out, const mpz_class& value);
 
+/// A group of SIMD lanes takes as long as GMP does for up to this many powers.
+inline constexpr std::size_t kFewPowers = 2;
+/// The same for one, by GMP's constant-time method on the calling thread.
+mpz_class lone_power(const Power& power);
+
 }  // namespace pqrsa::bigint

@@ -1,6 +1,7 @@
 #include "host/bigint/timings.hpp"
 
 #include <gmpxx.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <chrono>
@@ -24,6 +25,13 @@ constexpr int kRuns = 3;
 constexpr std::uintmax_t kMaxFileBytes = 1 << 18;
 
 using Figures = std::map<std::string, double>;
+
+// The figures describe the hardware, so all the jobs of a process share them.
+Figures shared_figures;
+std::mutex mutex;
+// A forked child must not find the mutex held by a thread that it does not have.
+[[maybe_unused]] const int kForkGuard =
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
 
 /// Builds of one version differ in their compilers and options, so the program's file tells them apart.
 std::string build_name() {
@@ -84,24 +92,21 @@ double time_on(kernels::Backend& backend, const std::function<void()>& work) {
 }
 
 double remembered(Job& job, std::string_view what, const std::function<double(Job&)>& measure) {
-  // The figures describe the hardware, so all the jobs of a process share them.
-  static Figures figures;
-  static std::mutex mutex;
   const kernels::DeviceInfo& device = job.backend().info();
   const std::string key =
       fmt::format("{}; {}; {}; driver {}; {} threads; build {}", what, device.name, device.instructions,
                   device.driver.empty() ? "none" : device.driver, device.threads, build_name());
   const std::optional<storage::Path> path = cache_path();
   std::unique_lock lock(mutex);
-  if (path && !figures.contains(key)) load(*path, figures);
-  if (figures.contains(key)) return figures[key];
+  if (path && !shared_figures.contains(key)) load(*path, shared_figures);
+  if (shared_figures.contains(key)) return shared_figures[key];
   lock.unlock();
   Job alone = job.alone();
   const double figure = measure(alone);
   if (figure == 0) return 0;
   lock.lock();
-  figures[key] = figure;
-  const Figures all = figures;
+  shared_figures[key] = figure;
+  const Figures all = shared_figures;
   lock.unlock();
   if (path) save(*path, all);
   return figure;

@@ -50,8 +50,8 @@ Option no_margin_option() {
 }
 
 paillier::NewKey new_key_of(const Arguments& given) {
-  return {*given.number("--bits"), *given.number("--degree"), given.has("--subgroup"), seed_of(given),
-          protection_of(given)};
+  return {*given.number("--bits"), *given.number("--degree"), given.has("--subgroup"),
+          seed_of(given),          protection_of(given),      given.has("--fixed-base")};
 }
 
 paillier::Precision precision_of(const Arguments& given) {
@@ -69,18 +69,28 @@ paillier::Printing printing_of(const Arguments& given) {
   return {given.has("--exact"), given.has("--no-margin")};
 }
 
-void scale(const Arguments& given) {
+paillier::Scaling scaling_of(const Arguments& given) {
   if (given.has("--column") && !given.has("--weights")) refuse("--max and --column are for --weights");
-  const paillier::Scaling scaling{
-      given.text("--by"), given.has("--weights") ? std::optional(table_of(given, "--weights")) : std::nullopt,
-      precision_of(given), given.has("--deterministic"), given.has("--no-margin")};
-  paillier::scale(given.engine(), given.key(), given.file("FILE"), scaling, given.output(), given.call());
+  return {given.text("--by"),
+          given.has("--weights") ? std::optional(table_of(given, "--weights")) : std::nullopt,
+          precision_of(given), given.has("--deterministic"), given.has("--no-margin")};
+}
+
+void scale(const Arguments& given) {
+  paillier::scale(given.engine(), given.key(), given.file("FILE"), scaling_of(given), given.output(),
+                  given.call());
+}
+
+void dot(const Arguments& given) {
+  paillier::dot(given.engine(), given.key(), given.file("FILE"), scaling_of(given), given.output(),
+                given.call());
 }
 
 /// A private key serves wherever a public one does, so any --key may be protected.
 std::vector<Command> completed(std::vector<Command> commands) {
-  static const std::set<std::string> kWritersOfCiphertexts{"paillier encrypt", "paillier sum", "paillier add",
-                                                           "paillier scale", "paillier rerandomise"};
+  static const std::set<std::string> kWritersOfCiphertexts{"paillier encrypt", "paillier sum",
+                                                           "paillier add",     "paillier scale",
+                                                           "paillier dot",     "paillier rerandomise"};
   for (Command& command : commands) {
     const auto key = std::ranges::find(command.options, "--key", &Option::name);
     if (kWritersOfCiphertexts.contains(command.name)) command.failure_mark = paillier::kFailureObject;
@@ -105,6 +115,7 @@ std::vector<Command> paillier_commands() {
        .summary = "Make a key pair, by default in python-paillier's JSON",
        .options = with_shape_options(
            {{.name = "--subgroup", .value = "", .help = "The faster variant, on a stronger assumption"},
+            {.name = "--fixed-base", .value = "", .help = "Faster encryption that python-paillier can read"},
             {.name = "--count", .value = "N", .help = "Make N pairs, from NAME/key-000001 on"}},
            "Writes NAME.pub and NAME.key"),
        .examples = {"pqrsa paillier keygen -o alice", "pqrsa paillier keygen --degree 2 -o wide"},
@@ -200,6 +211,27 @@ std::vector<Command> paillier_commands() {
        .examples = {"pqrsa paillier scale --key alice.pub --by -0.5 values.json -o halves.json",
                     "seq 3 | pqrsa paillier scale --key alice.pub --weights - values.json"},
        .run = scale},
+      {.name = "paillier dot",
+       .summary = "Multiply each ciphertext by its weight, and add them up",
+       .options =
+           with_output_options({public_key,
+                                ciphertexts,
+                                {.name = "--weights",
+                                 .value = "FILE",
+                                 .help = "A secret factor for each, one on a line",
+                                 .required = true},
+                                column_option(),
+                                exponent,
+                                most,
+                                {.name = "--no-margin",
+                                 .value = "",
+                                 .help = "Go on where a product could wrap, and leave the test to decrypt"},
+                                {.name = "--deterministic",
+                                 .value = "",
+                                 .help = "Do not rerandomise, so that anyone with the weights can check it"}},
+                               "One ciphertext"),
+       .examples = {"seq 3 | pqrsa paillier dot --key alice.pub --weights - values.json"},
+       .run = dot},
       {.name = "paillier rerandomise",
        .summary = "Replace each ciphertext by an unrelated one of the same number",
        .options = with_output_options({public_key,

@@ -21,6 +21,7 @@
 #include "host/primes/survivors.hpp"
 #include "host/storage/digest.hpp"
 #include "kernels/cpu/search/candidate.hpp"
+#include "kernels/made_once.hpp"
 
 namespace pqrsa::primes {
 namespace {
@@ -334,7 +335,8 @@ SecretLimbs search_one_kind(Job& job, const SourceKind& kind, std::span<const So
 }  // namespace
 
 void exclude_classes(Source& source, const mpz_class& multiple, const mpz_class& residue) {
-  static const mpz_class odd_primes = mpz_class::primorial(kExcludedPrimeBound) / 2;
+  const mpz_class& odd_primes =
+      kernels::made_once([] { return mpz_class(mpz_class::primorial(kExcludedPrimeBound) / 2); });
   mpz_class left = gcd(multiple, odd_primes);
   for (std::uint32_t prime = 3; left != 1 && source.excluded.size() < kernels::kMaxExcludedClasses;
        prime += 2) {

@@ -252,6 +252,14 @@ FileFacts read_facts(Job& job, const Path& path, keys::Keyring& keyring) {
             .format_version = version,
             .note = "`pqrsa rsa audit --against` checks that it is whole"};
   }
+  if (Limb version = 0;
+      magic == "pqrsaARR" && file.read(storage::writable_object_bytes(version)) == sizeof version) {
+    return {.scheme = "paillier",
+            .kind = "array",
+            .description = "array of Paillier ciphertexts",
+            .format_version = version,
+            .note = "EncryptedArray.load, in Python, checks that it is whole and gives its key"};
+  }
 
   start.resize(pem::kMaxFileBytes + 1);
   start.resize(magic.size() + file.read(std::span(start).subspan(magic.size())));

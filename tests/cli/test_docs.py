@@ -91,6 +91,11 @@ class Examples(CommandTest):
         self.run_page("rsa.md")
         self.assertEqual(len(self.read("letter.sig")), 256)
 
+    def test_audit(self):
+        self.run_page("audit.md")
+        self.assertIn(self.read("tiny.txt").decode(), PAGES["audit.md"].read_text())
+        self.assertEqual(self.read("all.txt"), b"")
+
     def test_paddings(self):
         self.run_page(
             "paddings.md",

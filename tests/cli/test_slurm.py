@@ -205,6 +205,11 @@ class Slurm(SlurmTest):
         self.ends(self.submit("decrypt.sbatch", "alice.key", "damaged.pq", "damaged"), 1)
         self.ends(self.submit("decrypt.sbatch", "alice.key", "letter.pq", "seed"), 2)
 
+    def test_an_audit_that_factors_keys_is_not_requeued(self):
+        self.write("moduli", b"8F\nBB\n143\n")
+        self.ends(self.submit("audit.sbatch", AWKWARD_NAME, "moduli"), 1)
+        self.assertEqual(self.read(AWKWARD_NAME).count(b"factored"), 3)
+
     def test_a_lasting_failure_is_not_retried_forever(self):
         self.write("failing", b"#!/bin/sh\nexit 3\n")
         (self.folder / "failing").chmod(0o755)
@@ -241,4 +246,4 @@ class Slurm(SlurmTest):
 class Scripts(unittest.TestCase):
     def test_their_common_part_is_the_same(self):
         tails = {path.name: path.read_text().split("# From here on")[1] for path in SCRIPTS.iterdir()}
-        self.assertEqual((len(tails), len(set(tails.values()))), (3, 1))
+        self.assertEqual((len(tails), len(set(tails.values()))), (4, 1))

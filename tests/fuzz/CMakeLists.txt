@@ -8,6 +8,7 @@ endif()
 set(use_clang ${CMAKE_CURRENT_SOURCE_DIR}/instead ${PQRSA_FUZZ_COMPILER})
 
 set(parsers
+  audit/der_keys.cpp audit/json_keys.cpp audit/key_files.cpp audit/text_keys.cpp
   jobs/checkpoints.cpp jobs/job_record.cpp jobs/journal.cpp jobs/workspace.cpp
   keys/key_file.cpp keys/private_key.cpp keys/protection.cpp keys/public_key.cpp
   primes/joined/prepared_search.cpp primes/joined/result_file.cpp primes/seed.cpp
@@ -23,7 +24,7 @@ set(parsers
   storage/record_file.cpp storage/sizes.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/host/)
 add_library(pqrsa_fuzzed OBJECT EXCLUDE_FROM_ALL ${parsers})
-target_link_libraries(pqrsa_fuzzed PUBLIC pqrsa_records pqrsa_schemes PRIVATE pqrsa_cluster OpenSSL::Crypto nlohmann_json::nlohmann_json)
+target_link_libraries(pqrsa_fuzzed PUBLIC pqrsa_audit pqrsa_records pqrsa_schemes PRIVATE pqrsa_cluster OpenSSL::Crypto nlohmann_json::nlohmann_json)
 # Unoptimised code clears the parsers' buffers a byte at a time, which would take most of a run.
 target_compile_options(pqrsa_fuzzed PRIVATE
   -O1 -g1 -w -UNDEBUG -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)

@@ -25,7 +25,8 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
                                                                    {"--target=text", text},
                                                                    {"--target=pem", pem},
                                                                    {"--target=paillier", paillier},
-                                                                   {"--target=dsa", dsa}};
+                                                                   {"--target=dsa", dsa},
+                                                                   {"--target=audit", pqrsa::fuzz::audit}};
   for (const char* argument : std::span(*arguments, *count)) {
     if (targets.contains(argument)) target = targets.at(argument);
   }

@@ -19,5 +19,6 @@ void text(const Bytes& input);
 void pem(const Bytes& input);
 void paillier(const Bytes& input);
 void dsa(const Bytes& input);
+void audit(const Bytes& input);
 
 }  // namespace pqrsa::fuzz

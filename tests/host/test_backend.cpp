@@ -112,6 +112,13 @@ class FaultyMontgomery final : public Montgomery {
     real_.public_power(out, base, exponent, modulus, workspace);
     if (strikes(faults_.powers)) flip_a_bit(backend_, out[0]);
   }
+  void table_products(const kernels::TableProducts& products, Span workspace) override {
+    real_.table_products(products, workspace);
+  }
+  std::uint64_t table_workspace(std::uint64_t count, std::uint64_t width) override {
+    return real_.table_workspace(count, width);
+  }
+  std::uint64_t radix_bits(std::uint64_t width) override { return real_.radix_bits(width); }
 
  private:
   Backend& backend_;

@@ -178,19 +178,19 @@ Answers KeyJob::answer_batch(const Work& work, Rows rows) {
 
   storage::SecretLimbs words;
   std::mutex mutex;
-  job.run({.name = "rows",
-           .tasks = rows.size(),
-           .portion = size.rows,
-           .task_limbs = size.task_limbs,
-           .unit = jobs::Unit::lines,
-           .amount = static_cast<double>(rows.size()),
-           .run = [&](jobs::Task& task) {
-             jobs::Job inner(task);
-             const Answers answers =
-                 answer_some(work, {inner, method}, rows.subspan(task.index(), task.count()));
-             const std::scoped_lock lock(mutex);
-             append_part(words, task.index(), answers);
-           }});
+  job.run(
+      {.name = "rows",
+       .tasks = rows.size(),
+       .portion = std::max(size.rows, std::min(work.least_rows, ceil_div(rows.size(), job.layout().lanes))),
+       .task_limbs = size.task_limbs,
+       .unit = jobs::Unit::lines,
+       .amount = static_cast<double>(rows.size()),
+       .run = [&](jobs::Task& task) {
+         jobs::Job inner(task);
+         const Answers answers = answer_some(work, {inner, method}, rows.subspan(task.index(), task.count()));
+         const std::scoped_lock lock(mutex);
+         append_part(words, task.index(), answers);
+       }});
   return join_parts(job.all_gather(std::move(words)));
 }
 

@@ -46,6 +46,7 @@ struct Work {
   /// A row's time, in powers by n modulo n^(s+1), and the most powers that it has in one batch.
   double effort = 1;
   std::uint64_t powers = 1;
+  std::uint64_t least_rows = 1;  ///< In a task, if the batch has enough for every core.
   std::function<void(const Row&)> check = {};
   /// Answers some rows in a task, on any thread and rank. It may refuse one of their entries.
   std::function<std::string(const scheme::Engine&, Rows)> answer;

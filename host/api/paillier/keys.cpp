@@ -1,4 +1,4 @@
-#include "host/api/paillier/key_job.hpp"
+#include "host/api/paillier/array.hpp"
 #include "host/records/folders.hpp"
 #include "host/records/issued_keys.hpp"
 #include "host/schemes/protected_text.hpp"
@@ -14,21 +14,30 @@ scheme::KeyShape key_shape_of(const Session& session, const NewKey& request) {
   const std::uint64_t bits = in_range("--bits", request.bits, scheme::kMinKeyBits, scheme::kMaxKeyBits);
   if (bits % 2 != 0) fail(Cause::bad_input, "--bits must be even, since each prime has half of them");
   const scheme::KeyShape shape{bits, in_range("--degree", request.degree, 1, kernels::kMaxModulusBits),
-                               request.subgroup};
+                               request.subgroup, request.fixed_base};
   if ((shape.degree + 1) * bits > kernels::kMaxModulusBits) {
     fail(Cause::bad_input, "ciphertexts have (S + 1) B bits, at most {}, so --degree is from 1 to {} here",
          kernels::kMaxModulusBits, kernels::kMaxModulusBits / bits - 1);
   }
   if (shape.subgroup && shape.degree != 1) fail(Cause::bad_input, "--subgroup works only with --degree 1");
+  if (shape.fixed_base && (shape.subgroup || shape.degree != 1))
+    fail(Cause::bad_input, "--fixed-base works only with --degree 1, and with no --subgroup");
   if (bits < kSafeBits && session.is_root())
     log::warning(fmt::format("a key of fewer than {} bits is fit only for tests", kSafeBits));
   return shape;
 }
 
+std::vector<std::uint64_t> seed_numbers(const scheme::KeyShape& shape) {
+  return {shape.bits, shape.degree, shape.subgroup ? 1U : shape.fixed_base ? 2U : 0U};
+}
+
 std::string description_of(const NewKey& request, std::string_view purpose, std::string_view more) {
-  const auto& [bits, degree, subgroup, seed, protection] = request;
+  const auto& [bits, degree, subgroup, seed, protection, fixed_base] = request;
   return fmt::format("paillier {} --bits={} --degree={}{}{}{}", purpose, bits, degree,
-                     subgroup ? " --subgroup=true" : "", more, protection.get ? ", with a passphrase" : "");
+                     subgroup     ? " --subgroup=true"
+                     : fixed_base ? " --fixed-base=true"
+                                  : "",
+                     more, protection.get ? ", with a passphrase" : "");
 }
 
 /// A job that turns a seed into small files. All but those that end in ".pub" are private, and the last is
@@ -125,7 +134,7 @@ void generate_keys(Engine& engine, const NewKey& request, const std::filesystem:
     }
     if (numbered) make_parents(session, name);
     KeyFiles job(session, request, given_name, "keygen", numbered ? fmt::format(" --count={}", count) : "",
-                 {shape.bits, shape.degree, shape.subgroup ? 1U : 0U}, paths);
+                 seed_numbers(shape), paths);
     for (const scheme::PrivateKey& key : scheme::generate(job.engine(), job.seed(), shape, count)) {
       job.write(scheme::key_text(key));
       job.write(scheme::key_text(key.pub));
@@ -135,11 +144,21 @@ void generate_keys(Engine& engine, const NewKey& request, const std::filesystem:
   });
 }
 
+PrivateKey PrivateKey::generate(Engine& engine, const NewKey& request, const Call& call) {
+  return in_memory(engine, call, [&](ArrayCall& work) {
+    const scheme::KeyShape shape = key_shape_of(work.session(), request);
+    const primes::Seed seed = request.seed ? primes::Seed{*request.seed} : primes::random_seed();
+    return held(scheme::generate(
+        work.engine(), primes::derived_seed(seed, "paillier keygen", seed_numbers(shape)), shape, 1)[0]);
+  });
+}
+
 void deal(Engine& engine, const NewKey& request, std::uint64_t count, std::uint64_t needed,
           const std::filesystem::path& given_name, const Call& call) {
   Session::run(engine, call, [&](Session& session) {
     const scheme::KeyShape shape = key_shape_of(session, request);
-    if (shape.subgroup) fail(Cause::bad_input, "a key that is held in shares has no subgroup");
+    if (shape.subgroup || shape.fixed_base)
+      fail(Cause::bad_input, "a key that is held in shares has no subgroup or fixed base");
     const std::string name = pair_name(given_name);
     in_range("--shares", count, 1, scheme::kMaxShares);
     in_range("--threshold", needed, 1, count);

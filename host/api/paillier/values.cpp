@@ -17,6 +17,9 @@ using scheme::PublicKey;
 // The share of a full exponentiation that reading a ciphertext takes, and that one by a short factor does.
 constexpr double kReadingEffort = 0.01;
 constexpr double kShortPowerEffort = 0.1;
+constexpr double kDotEffort = 0.02;
+// So many terms repay the squarings and the inversion that a product of powers takes once.
+constexpr std::uint64_t kDotRows = 2048;
 
 Ciphertexts ciphertexts_in(Rows rows, const PublicKey& key) {
   Ciphertexts ciphertexts;
@@ -32,13 +35,15 @@ std::string lines_of(const PublicKey& key, const Ciphertexts& ciphertexts, Rows 
   return text;
 }
 
-/// One test of a product serves for all the ciphertexts in it, unless it fails.
-void require_units(const PublicKey& key, const Ciphertexts& products, Rows rows) {
+/// One test of a product serves for all the ciphertexts in it, unless it fails. The first `columns` entries
+/// of a row are ciphertexts.
+void require_units(const PublicKey& key, const Ciphertexts& products, Rows rows,
+                   std::size_t columns = SIZE_MAX) {
   mpz_class all = 1;
   for (const Ciphertext& product : products) all = all * product.value % key.n;
   if (gcd(all, key.n) == 1) return;
   for (const Row& row : rows) {
-    for (const Entry& entry : row) ciphertext_in(entry, key);
+    for (const Entry& entry : std::span(row).first(std::min(columns, row.size()))) ciphertext_in(entry, key);
   }
 }
 
@@ -143,6 +148,113 @@ void require_not_a_pipe(const storage::File& empty_input) {
   log::warning("there are no ciphertexts, so the sum is 0");
 }
 
+/// Runs work whose answers are Subtotals, and writes their sum.
+void add_up(KeyJob& job, Work work, bool masks) {
+  const PublicKey& key = job.public_key();
+  const storage::File& input = job.context().input(0);
+  Subtotals all(key);
+  work.output = Answer::nothing;
+  work.digest = [&](std::string_view text) {
+    all.add_text(text, input.name());
+    return std::string();
+  };
+  work.ending = [&] {
+    if (all.terms().empty()) job.context().job().do_on_root([&] { require_not_a_pipe(input); });
+    const std::array terms{Entry{input.name(), 1}.read(
+        [&](std::string_view /*text*/) { return scheme::Terms(key, all.terms()); })};
+    Ciphertexts total = scheme::add(job.engine(), key, terms);
+    if (masks) total = scheme::rerandomise(job.engine(), key, std::move(total));
+    return scheme::ciphertext_text(key, total[0]);
+  };
+  job.run(work);
+}
+
+/// The rows whose products have one encoding make one product of powers.
+std::string dot_subtotals(const scheme::Engine& arithmetic, const PublicKey& key, Rows rows,
+                          const RescalingFor& rescaling_for) {
+  struct Part {
+    std::uint64_t first_line;
+    Ciphertexts ciphertexts = {};
+    std::vector<scheme::Rescaling> rescalings = {};
+  };
+  std::map<std::pair<std::int64_t, std::int64_t>, Part> parts;
+  Ciphertexts all;
+  for (const Row& row : rows) {
+    all.push_back(ciphertext_in(row[0], key, false));
+    const scheme::Rescaling rescaling = rescaling_for(row, all.back());
+    Part& part = parts.try_emplace({rescaling.result.exponent, rescaling.result.places}, Part{row[0].line})
+                     .first->second;
+    part.ciphertexts.push_back(all.back());
+    part.rescalings.push_back(rescaling);
+  }
+  require_units(key, all, rows, 1);
+  Subtotals some(key);
+  for (const auto& [scale, part] : parts)
+    some.add(scheme::dot(arithmetic, key, part.ciphertexts, part.rescalings), part.first_line);
+  return some.text();
+}
+
+/// `scale`, or with `adds_up`, `dot`.
+void scale_rows(Session& session, const Input& key_file, const Input& input, const Scaling& scaling,
+                const Output& output, bool adds_up) {
+  const auto& [factor_text, table, precision, deterministic, unchecked] = scaling;
+  const bool one_factor = !factor_text.empty();
+  if (one_factor == table.has_value())
+    fail(Cause::bad_input, "give either --by with one factor, or --weights with a file of them");
+  if (one_factor && !precision.most.empty()) fail(Cause::bad_input, "--max and --column are for --weights");
+  const std::vector<std::string> columns = table ? table->columns : std::vector<std::string>();
+  Assignment assignment = assignment_of(session, adds_up ? "dot" : "scale", {input}, output,
+                                        {{"--by", factor_text},
+                                         {"--exponent", text_of(precision.exponent)},
+                                         {"--deterministic", described_flag(deterministic)}});
+  assignment.options =
+      given({{"--max", precision.most}, {"--column", joined(columns)}, {"--no-margin", flag(unchecked)}});
+  if (table) assignment.inputs.push_back(session.path(table->input, "--weights"));
+  KeyJob work(session, key_file, assignment);
+  const PublicKey& key = work.public_key();
+  NumberReader weights(precision, columns, key, scheme::Role::weight);
+  std::vector<Source> sources{ciphertext_source(key)};
+  if (!one_factor) sources.push_back(weights.source(1));
+  const scheme::Factor common = one_factor ? factor_of(scaling, key) : scheme::Factor();
+  const bool free_exponent = !one_factor && !precision.exponent;
+  const scheme::Overflow overflow = unchecked ? scheme::Overflow::allow : scheme::Overflow::refuse;
+
+  const auto rescaling_for = [&](const Row& row, const Ciphertext& ciphertext) {
+    scheme::Factor factor = one_factor ? common : scheme::Factor{weights.read(row[1]), weights.bound()};
+    // Whole weights hide among fractions here, so the product must be one that is printed whole if it is.
+    if (const std::int64_t wanted = scheme::kFixedPointExponent - ciphertext.encoding.exponent;
+        free_exponent && factor.number.exponent < 0 && wanted < factor.number.exponent) {
+      factor = {lowered(factor.number, wanted),
+                scheme::lowered({factor.bound, factor.number.exponent}, wanted).mantissa};
+    }
+    return row[0].read([&](std::string_view /*text*/) {
+      return scheme::product_of(key, ciphertext.encoding, factor, overflow);
+    });
+  };
+  const bool masks = !deterministic;
+  if (adds_up) {
+    const auto subtotals = [&](const scheme::Engine& arithmetic, Rows rows) {
+      return dot_subtotals(arithmetic, key, rows, rescaling_for);
+    };
+    return add_up(work,
+                  {.phase = "multiplying and summing",
+                   .sources = sources,
+                   .effort = kDotEffort,
+                   .least_rows = kDotRows,
+                   .answer = subtotals},
+                  masks);
+  }
+  const auto answer = [&](const scheme::Engine& arithmetic, Rows rows) {
+    const Ciphertexts products = scaled(arithmetic, key, rows, rescaling_for);
+    return lines_of(key, masks ? scheme::rerandomise(arithmetic, key, products) : products, rows);
+  };
+  work.run({.phase = "scaling",
+            .sources = sources,
+            .effort = kShortPowerEffort + (masks ? static_cast<double>(key.degree) : 0),
+            .check = [&](const Row& row) { rescaling_for(row, ciphertext_in(row[0], key, false)); },
+            .answer = answer});
+}
+
 }  // namespace
 
 void encrypt(Engine& engine, const Input& key_file, const Table& table, const Output& output,
@@ -240,52 +352,16 @@ void rerandomise(Engine& engine, const Input& key_file, const Input& input, cons
 
 void scale(Engine& engine, const Input& key_file, const Input& input, const Scaling& scaling,
            const Output& output, const Call& call) {
-  Session::run(engine, call, [&](Session& session) {
-    const auto& [factor_text, table, precision, deterministic, unchecked] = scaling;
-    const bool one_factor = !factor_text.empty();
-    if (one_factor == table.has_value())
-      fail(Cause::bad_input, "give either --by with one factor, or --weights with a file of them");
-    if (one_factor && !precision.most.empty()) fail(Cause::bad_input, "--max and --column are for --weights");
-    const std::vector<std::string> columns = table ? table->columns : std::vector<std::string>();
-    Assignment assignment = assignment_of(session, "scale", {input}, output,
-                                          {{"--by", factor_text},
-                                           {"--exponent", text_of(precision.exponent)},
-                                           {"--deterministic", described_flag(deterministic)}});
-    assignment.options =
-        given({{"--max", precision.most}, {"--column", joined(columns)}, {"--no-margin", flag(unchecked)}});
-    if (table) assignment.inputs.push_back(session.path(table->input, "--weights"));
-    KeyJob work(session, key_file, assignment);
-    const PublicKey& key = work.public_key();
-    NumberReader weights(precision, columns, key, scheme::Role::weight);
-    std::vector<Source> sources{ciphertext_source(key)};
-    if (!one_factor) sources.push_back(weights.source(1));
-    const scheme::Factor common = one_factor ? factor_of(scaling, key) : scheme::Factor();
-    const bool free_exponent = !one_factor && !precision.exponent;
-    const scheme::Overflow overflow = unchecked ? scheme::Overflow::allow : scheme::Overflow::refuse;
+  Session::run(engine, call,
+               [&](Session& session) { scale_rows(session, key_file, input, scaling, output, false); });
+}
 
-    const auto rescaling_for = [&](const Row& row, const Ciphertext& ciphertext) {
-      scheme::Factor factor = one_factor ? common : scheme::Factor{weights.read(row[1]), weights.bound()};
-      // Whole weights hide among fractions here, so the product must be one that is printed whole if it is.
-      if (const std::int64_t wanted = scheme::kFixedPointExponent - ciphertext.encoding.exponent;
-          free_exponent && factor.number.exponent < 0 && wanted < factor.number.exponent) {
-        factor = {lowered(factor.number, wanted),
-                  scheme::lowered({factor.bound, factor.number.exponent}, wanted).mantissa};
-      }
-      return row[0].read([&](std::string_view /*text*/) {
-        return scheme::product_of(key, ciphertext.encoding, factor, overflow);
-      });
-    };
-    const bool masks = !deterministic;
-    const auto answer = [&](const scheme::Engine& arithmetic, Rows rows) {
-      const Ciphertexts products = scaled(arithmetic, key, rows, rescaling_for);
-      return lines_of(key, masks ? scheme::rerandomise(arithmetic, key, products) : products, rows);
-    };
-    work.run({.phase = "scaling",
-              .sources = sources,
-              .effort = kShortPowerEffort + (masks ? static_cast<double>(key.degree) : 0),
-              .check = [&](const Row& row) { rescaling_for(row, ciphertext_in(row[0], key, false)); },
-              .answer = answer});
-  });
+void dot(Engine& engine, const Input& key_file, const Input& input, const Scaling& scaling,
+         const Output& output, const Call& call) {
+  if (!scaling.weights || !scaling.factor.empty())
+    fail(Cause::bad_input, "dot takes --weights, and no other factor");
+  Session::run(engine, call,
+               [&](Session& session) { scale_rows(session, key_file, input, scaling, output, true); });
 }
 
 // Reading is most of the work of these two, so they have no check ahead.
@@ -295,31 +371,16 @@ void sum(Engine& engine, const Input& key_file, const Input& ciphertexts, const 
   Session::run(engine, call, [&](Session& session) {
     KeyJob work(session, key_file, assignment_of(session, "sum", {ciphertexts}, output));
     const PublicKey& key = work.public_key();
-    const storage::File& input = work.context().input(0);
-    Subtotals all(key);
     const auto answer = [&](const scheme::Engine& /*arithmetic*/, Rows rows) {
       Subtotals some(key);
       for (const Row& row : rows) some.add(ciphertext_in(row[0], key, false), row[0].line);
       require_units(key, some.terms(), rows);
       return some.text();
     };
-    const auto ending = [&] {
-      if (all.terms().empty()) work.context().job().do_on_root([&] { require_not_a_pipe(input); });
-      const std::array terms{Entry{input.name(), 1}.read(
-          [&](std::string_view /*text*/) { return scheme::Terms(key, all.terms()); })};
-      return scheme::ciphertext_text(key, scheme::add(work.engine(), key, terms)[0]);
-    };
-    work.run({.phase = "summing",
-              .sources = {ciphertext_source(key)},
-              .output = Answer::nothing,
-              .effort = kReadingEffort,
-              .answer = answer,
-              .digest =
-                  [&](std::string_view text) {
-                    all.add_text(text, input.name());
-                    return std::string();
-                  },
-              .ending = ending});
+    add_up(
+        work,
+        {.phase = "summing", .sources = {ciphertext_source(key)}, .effort = kReadingEffort, .answer = answer},
+        false);
   });
 }
 

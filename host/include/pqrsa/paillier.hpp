@@ -19,6 +19,7 @@ struct NewKey {
   bool subgroup = false;
   std::optional<Secret> seed = {};
   Passphrase protection = {};
+  bool fixed_base = false;  ///< Lets encryption use a short exponent, on a stronger assumption.
 };
 /// Writes NAME.key and NAME.pub, or with a count NAME/key-000001.key and so on.
 void generate_keys(Engine& engine, const NewKey& request, const std::filesystem::path& name,
@@ -59,6 +60,9 @@ struct Scaling {
 };
 void scale(Engine& engine, const Input& key, const Input& ciphertexts, const Scaling& scaling,
            const Output& output, const Call& call = {});
+/// The sum of the results of `scale`, for a fraction of their cost. It takes only weights.
+void dot(Engine& engine, const Input& key, const Input& ciphertexts, const Scaling& scaling,
+         const Output& output, const Call& call = {});
 /// With an exponent, lowers all of theirs to it.
 void rerandomise(Engine& engine, const Input& key, const Input& ciphertexts, const Output& output,
                  std::optional<std::int64_t> exponent = {}, const Call& call = {});

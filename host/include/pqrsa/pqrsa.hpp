@@ -9,6 +9,7 @@
 #include <pqrsa/math.hpp>
 #include <pqrsa/messages.hpp>
 #include <pqrsa/paillier.hpp>
+#include <pqrsa/paillier_arrays.hpp>
 #include <pqrsa/plan.hpp>
 #include <pqrsa/primes.hpp>
 #include <pqrsa/rsa.hpp>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/bigint/residues.hpp"
+#include "host/modular/multi_power.hpp"
 #include "host/schemes/paillier/logarithm.hpp"
 #include "host/storage/error.hpp"
 
@@ -13,6 +14,8 @@ using modular::Batch;
 using modular::Columns;
 using modular::Device;
 using modular::Ring;
+
+constexpr std::uint64_t kOnePrimeMarginBits = 256;
 
 [[noreturn]] void fail_outside(std::string_view why) {
   fail(Cause::rejected, "the ciphertext is outside the group, as it {}; it is damaged or not for this key",
@@ -38,26 +41,13 @@ Numbers values_of(std::span<const Ciphertext> ciphertexts) {
   return values;
 }
 
-/// (1 + n)^m by the binomial theorem, whose terms vanish after the one in n^s.
-mpz_class unmasked(const PublicKey& key, const mpz_class& m) {
-  mpz_class sum = 1;
-  mpz_class binomial = 1;
-  mpz_class power = 1;
-  for (std::uint64_t k = 1; k <= key.degree; ++k) {
-    binomial = binomial * (m - (k - 1)) / k;
-    power *= key.n;
-    sum += binomial % key.plain_modulus * power;
-  }
-  return sum % key.modulus;
-}
-
-Batch fresh_masks(Device& device, const PublicKey& key, std::size_t count) {
+Batch fresh_masks(Device& device, const PublicKey& key, std::size_t count, bool is_short) {
   Numbers draws(count);
-  if (key.generator != 0) {
-    const std::uint64_t bits = 2 * key.order_bits() + kSlackBits;
+  if (is_short) {
+    const std::uint64_t bits = key.short_exponent_bits();
     for (mpz_class& draw : draws) draw = bigint::random_below(mpz_class(1) << bits);
     const Ring ring(device, key.modulus);
-    return ring.power(ring.constant(key.mask_base()), device.upload(draws, limbs_for_bits(bits)));
+    return ring.power(ring.constant(key.mask_base), device.upload(draws, limbs_for_bits(bits)));
   }
   for (mpz_class& draw : draws) {
     // Only with a toy key is there any chance of drawing a multiple of a prime.
@@ -72,6 +62,60 @@ Batch fresh_masks(Device& device, const PublicKey& key, std::size_t count) {
   return masks;
 }
 
+Ciphertexts masked(const Engine& engine, const PublicKey& key, Ciphertexts ciphertexts, bool is_short) {
+  Numbers moduli;
+  for (std::uint64_t k = key.degree; k > 0; --k) moduli.push_back(power_of(key.n, k + 1));
+  Columns products =
+      map_rows(engine, {values_of(ciphertexts)}, moduli, 1, [&](Device& device, const Columns& values) {
+        const Ring ring(device, key.modulus);
+        return Columns{device.download(
+            ring.multiply(ring.upload(values[0]), fresh_masks(device, key, values[0].size(), is_short)))};
+      });
+  for (std::size_t i = 0; i < ciphertexts.size(); ++i) ciphertexts[i].value = std::move(products[0][i]);
+  return ciphertexts;
+}
+
+/// Modulo the product of those primes to the power s.
+std::vector<std::optional<mpz_class>> residues_modulo(const Engine& engine, const PublicKey& key,
+                                                      std::span<const PrivateKey::Factor> primes,
+                                                      std::span<const Ciphertext> ciphertexts) {
+  std::vector<Logarithm> logarithms;
+  Numbers factors;
+  Numbers moduli;
+  for (const auto& [prime, order] : primes) {
+    factors.push_back(logarithms.emplace_back(key, prime, order).modulus());
+    std::ranges::copy(logarithms.back().moduli(), std::back_inserter(moduli));
+  }
+  moduli.insert(moduli.end(), {key.plain_modulus, key.modulus});
+  // A row's results are its remainder for each prime, and then its plaintext.
+  Columns results =
+      map_rows(engine, {values_of(ciphertexts)}, moduli, primes.size() + 1,
+               [&](Device& device, const Columns& inputs) {
+                 const Batch values = device.upload(inputs[0], modular::width_of(key.modulus));
+                 Columns columns;
+                 std::vector<Batch> parts;
+                 for (std::size_t j = 0; j < factors.size(); ++j) {
+                   const Ring ring(device, factors[j] * primes[j].prime);
+                   const Batch without_masks = ring.power(ring.reduce(values), primes[j].order);
+                   columns.push_back(logarithms[j].remainders(device, without_masks));
+                   parts.push_back(logarithms[j].of(device, without_masks));
+                 }
+                 columns.push_back(device.download(
+                     parts.size() == 1 ? parts[0] : Ring(device, key.plain_modulus).crt(parts, factors)));
+                 return columns;
+               });
+
+  std::vector<std::optional<mpz_class>> residues(ciphertexts.size());
+  for (std::size_t i = 0; i < residues.size(); ++i) {
+    if (results[0][i] == 1 && results[primes.size() - 1][i] == 1) {
+      residues[i] = std::move(results.back()[i]);
+    } else if (key.generator == 0) {
+      fail(Cause::machine, "a decryption came out wrong; the processor or its memory is faulty");
+    }
+  }
+  return residues;
+}
+
 }  // namespace
 
 void require_in_range(const PublicKey& key, const mpz_class& value) {
@@ -83,63 +127,49 @@ void require_unit(const PublicKey& key, const mpz_class& value) {
   if (gcd(value, key.n) != 1) fail_outside("shares a factor with n");
 }
 
+/// By the binomial theorem, whose terms vanish after the one in n^s.
+mpz_class unmasked(const PublicKey& key, const mpz_class& mantissa) {
+  const mpz_class m = reduced(mantissa, key.plain_modulus);
+  mpz_class sum = 1;
+  mpz_class binomial = 1;
+  mpz_class power = 1;
+  for (std::uint64_t k = 1; k <= key.degree; ++k) {
+    binomial = binomial * (m - (k - 1)) / k;
+    power *= key.n;
+    sum += binomial % key.plain_modulus * power;
+  }
+  return sum % key.modulus;
+}
+
 Ciphertexts encrypt(const Engine& engine, const PublicKey& key, std::span<const Number> numbers,
                     const mpz_class& bound) {
   Ciphertexts ciphertexts;
   for (const Number& number : numbers)
-    ciphertexts.push_back(
-        {unmasked(key, reduced(number.mantissa, key.plain_modulus)), {number.exponent, 0, bound}});
-  return rerandomise(engine, key, std::move(ciphertexts));
+    ciphertexts.push_back({unmasked(key, number.mantissa), {number.exponent, 0, bound}});
+  return masked(engine, key, std::move(ciphertexts), key.has_short_masks());
 }
 
 Ciphertexts rerandomise(const Engine& engine, const PublicKey& key, Ciphertexts ciphertexts) {
-  Numbers moduli;
-  for (std::uint64_t k = key.degree; k > 0; --k) moduli.push_back(power_of(key.n, k + 1));
-  Columns masked =
-      map_rows(engine, {values_of(ciphertexts)}, moduli, 1, [&](Device& device, const Columns& values) {
-        const Ring ring(device, key.modulus);
-        return Columns{device.download(
-            ring.multiply(ring.upload(values[0]), fresh_masks(device, key, values[0].size())))};
-      });
-  for (std::size_t i = 0; i < ciphertexts.size(); ++i) ciphertexts[i].value = std::move(masked[0][i]);
-  return ciphertexts;
+  return masked(engine, key, std::move(ciphertexts), key.generator != 0);
 }
 
 std::vector<std::optional<mpz_class>> decrypt(const Engine& engine, const PrivateKey& key,
                                               std::span<const Ciphertext> ciphertexts) {
-  std::vector<Logarithm> logarithms;
-  Numbers factors;
-  Numbers moduli;
-  for (const auto& [prime, order] : key.factors) {
-    factors.push_back(logarithms.emplace_back(key.pub, prime, order).modulus());
-    std::ranges::copy(logarithms.back().moduli(), std::back_inserter(moduli));
-  }
-  moduli.insert(moduli.end(), {key.pub.plain_modulus, key.pub.modulus});
-  // A row's results are its two remainders, and then its plaintext.
-  Columns results =
-      map_rows(engine, {values_of(ciphertexts)}, moduli, 3, [&](Device& device, const Columns& inputs) {
-        const Batch values = device.upload(inputs[0], modular::width_of(key.pub.modulus));
-        Columns columns;
-        std::vector<Batch> parts;
-        for (std::size_t j = 0; j < factors.size(); ++j) {
-          const Ring ring(device, factors[j] * key.factors[j].prime);
-          const Batch without_masks = ring.power(ring.reduce(values), key.factors[j].order);
-          columns.push_back(logarithms[j].remainders(device, without_masks));
-          parts.push_back(logarithms[j].of(device, without_masks));
-        }
-        columns.push_back(device.download(Ring(device, key.pub.plain_modulus).crt(parts, factors)));
-        return columns;
-      });
+  return residues_modulo(engine, key.pub, key.factors, ciphertexts);
+}
 
-  std::vector<std::optional<mpz_class>> residues(ciphertexts.size());
-  for (std::size_t i = 0; i < residues.size(); ++i) {
-    if (results[0][i] == 1 && results[1][i] == 1) {
-      residues[i] = std::move(results[2][i]);
-    } else if (key.pub.generator == 0) {
-      fail(Cause::machine, "a decryption came out wrong; the processor or its memory is faulty");
-    }
+std::vector<std::optional<mpz_class>> decrypt_within(const Engine& engine, const PrivateKey& key,
+                                                     std::span<const Ciphertext> ciphertexts,
+                                                     const mpz_class& bound) {
+  const bool by_one = key.pub.generator == 0 && bound << kOnePrimeMarginBits < key.factors[0].prime;
+  const mpz_class modulus = by_one ? power_of(key.factors[0].prime, key.pub.degree) : key.pub.plain_modulus;
+  std::vector<std::optional<mpz_class>> mantissas =
+      residues_modulo(engine, key.pub, std::span(key.factors).first(by_one ? 1 : 2), ciphertexts);
+  for (std::optional<mpz_class>& mantissa : mantissas) {
+    if (mantissa && *mantissa > bound) *mantissa -= modulus;
+    if (mantissa && *mantissa < -bound) mantissa.reset();
   }
-  return residues;
+  return mantissas;
 }
 
 Ciphertexts scale(const Engine& engine, const PublicKey& key, std::span<const Ciphertext> ciphertexts,
@@ -165,6 +195,23 @@ Ciphertexts scale(const Engine& engine, const PublicKey& key, std::span<const Ci
   for (std::size_t i = 0; i < rows[0].size(); ++i)
     products.push_back({std::move(rows[0][i]), rescalings[i].result});
   return products;
+}
+
+Ciphertext dot(const Engine& engine, const PublicKey& key, std::span<const Ciphertext> ciphertexts,
+               std::span<const Rescaling> rescalings) {
+  Ciphertext sum{1, rescalings[0].result};
+  sum.encoding.bound = 0;
+  Numbers multipliers;
+  for (const auto& [multiplier, result] : rescalings) {
+    multipliers.push_back(multiplier);
+    if (!result.bound) sum.encoding.bound.reset();
+    if (sum.encoding.bound) *sum.encoding.bound += *result.bound;
+  }
+  const modular::VectorRing ring(engine.job.backend(), key.modulus);
+  const modular::Vector bases =
+      ring.upload(ciphertexts.size(), [&](std::uint64_t i) { return ciphertexts[i].value; });
+  sum.value = ring.download(modular::multi_power(ring, bases, 1, std::move(multipliers), 1), 0, 1)[0];
+  return sum;
 }
 
 Terms::Terms(const PublicKey& key, Ciphertexts terms) : ciphertexts(std::move(terms)) {

@@ -137,6 +137,7 @@ PublicKey read_public(const Fields& fields) {
     if (!fields.says("kty", "DAJ") || !fields.says("alg", "PAI-GN1"))
       fail(Cause::bad_input, R"(its "kty" and "alg" are not "DAJ" and "PAI-GN1")");
     key.n = fields.number("n");
+    if (fields.has("pqrsa_base")) key.fixed_base = fields.number("pqrsa_base");
   }
   if (fields.has("threshold")) {
     const Fields threshold(fields.at("threshold"));
@@ -172,6 +173,7 @@ std::string public_object(const PublicKey& key) {
           : fmt::format(R"({}, "modulus": "{}", "degree": {})", heading(kPublicKey), base64(key.n),
                         key.degree);
   if (key.generator != 0) text += fmt::format(R"(, "generator": "{}")", base64(key.generator));
+  if (key.fixed_base != 0) text += fmt::format(R"(, "pqrsa_base": "{}")", base64(key.fixed_base));
   if (key.threshold) {
     std::vector<std::string> verifiers(key.threshold->verifiers.size());
     std::ranges::transform(key.threshold->verifiers, verifiers.begin(), base64);

@@ -94,6 +94,10 @@ mpz_class FieldHash::take_below(const mpz_class& bound) {
 
 std::uint64_t PublicKey::order_bits() const { return order_bits_for(bit_length(n)); }
 
+std::uint64_t PublicKey::short_exponent_bits() const {
+  return generator != 0 ? 2 * order_bits() + kSlackBits : ceil_div(bit_length(n), 2);
+}
+
 PublicKey completed(PublicKey key) {
   const std::uint64_t bits = bit_length(key.n);
   require(key.n >= 15 && key.n % 2 == 1, "its modulus is even or tiny");
@@ -114,6 +118,13 @@ PublicKey completed(PublicKey key) {
   };
   require(key.generator == 0 || (key.degree == 1 && !key.threshold && is_element(key.generator)),
           "its generator does not fit it");
+  if (key.generator != 0) key.mask_base = key.generator * (key.modulus + 1 - key.n) % key.modulus;
+  if (key.fixed_base != 0) {
+    require(key.is_standard() && key.fixed_base < key.n && is_element(key.fixed_base),
+            "its fixed base does not fit it");
+    mpz_powm(key.mask_base.get_mpz_t(), key.fixed_base.get_mpz_t(), key.n.get_mpz_t(),
+             key.modulus.get_mpz_t());
+  }
   if (const std::optional<Threshold>& threshold = key.threshold) {
     require(threshold->needed >= 1 && threshold->needed <= threshold->verifiers.size() &&
                 threshold->verifiers.size() <= kMaxShares,
@@ -137,7 +148,7 @@ void check(const Engine& engine, const PrivateKey& key) {
     require(engine.raise(2, prime - 1, prime) == 1, "p or q is not prime");
     if (pub.generator == 0) continue;
     require(order > 1 && bit_length(order) <= pub.order_bits() && (prime - 1) % order == 0 &&
-                pub.generator % prime != 1 && engine.raise(pub.mask_base(), order, prime * prime) == 1,
+                pub.generator % prime != 1 && engine.raise(pub.mask_base, order, prime * prime) == 1,
             "its alpha is not that of its generator");
   }
 }
@@ -158,6 +169,10 @@ std::vector<PrivateKey> generate(const Engine& engine, const primes::Seed& seed,
   const auto seed_for = [&](std::string_view purpose, std::uint64_t i) {
     return primes::derived_seed(seed, purpose, {i / 2, i % 2});
   };
+  const auto plain_source = [&](const primes::Seed& own) {
+    return primes::stream_source(own, shape.bits / 2, kTopBits, shape.fixed_base ? 4 : 2,
+                                 shape.fixed_base ? 3 : 1);
+  };
   std::vector<primes::Source> sources;
   Numbers orders;
   if (shape.subgroup) {
@@ -167,9 +182,15 @@ std::vector<PrivateKey> generate(const Engine& engine, const primes::Seed& seed,
   }
   for (std::uint64_t i = 0; i < 2 * count; ++i) {
     sources.push_back(shape.subgroup ? source_with_order(seed_for("prime", i), shape.bits / 2, orders[i])
-                                     : primes::stream_source(seed_for("prime", i), shape.bits / 2, kTopBits));
+                                     : plain_source(seed_for("prime", i)));
   }
-  const Numbers found = first_primes(engine, sources);
+  Numbers found = first_primes(engine, sources);
+  // With both primes 3 modulo 4 and this gcd, the units whose Jacobi symbol is 1 are a cyclic group.
+  for (std::uint64_t i = 0; shape.fixed_base && i < 2 * count; i += 2) {
+    for (std::uint64_t attempt = 2; gcd(found[i] - 1, found[i + 1] - 1) != 2; ++attempt)
+      found[i + 1] = first_primes(
+          engine, std::array{plain_source(primes::derived_seed(seed, "prime", {i / 2, attempt}))})[0];
+  }
   const auto factor = [&](std::uint64_t i) {
     return PrivateKey::Factor{found[i], shape.subgroup ? orders[i] : found[i] - 1};
   };
@@ -179,6 +200,11 @@ std::vector<PrivateKey> generate(const Engine& engine, const primes::Seed& seed,
     PrivateKey key{{.n = found[i] * found[i + 1], .degree = shape.degree}, {factor(i), factor(i + 1)}};
     std::ranges::sort(key.factors, {}, &PrivateKey::Factor::prime);
     if (shape.subgroup) key.pub.generator = subgroup_generator(engine, seed_for("generator", i), key);
+    if (shape.fixed_base) {
+      const mpz_class root =
+          FieldHash("pqrsa paillier generator v1").add_bytes(seed_for("generator", i)).take_below(key.pub.n);
+      key.pub.fixed_base = key.pub.n - root * root % key.pub.n;
+    }
     key.pub = completed(std::move(key.pub));
     check(engine, key);
     keys.push_back(std::move(key));

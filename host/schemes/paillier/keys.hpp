@@ -74,17 +74,22 @@ struct PublicKey {
   std::uint64_t degree = 1;  ///< Damgard and Jurik's s.
   mpz_class generator = 0;   ///< Of the subgroup variant, or else 0.
   std::optional<Threshold> threshold = {};
+  /// Damgard, Jurik and Nielsen's h, or else 0. Encryption then masks with a short power of h^n.
+  mpz_class fixed_base = 0;
 
   // Set by completed().
   mpz_class plain_modulus = 0;  ///< n^s
   mpz_class modulus = 0;        ///< n^(s+1)
   mpz_class max_mantissa = 0;
   std::string id = {};
+  /// Of short masks: h^n, or the generator over 1 + n, whose order is the secret alpha.
+  mpz_class mask_base = 0;
 
   /// Whether python-paillier knows its kind.
   [[nodiscard]] bool is_standard() const { return degree == 1 && generator == 0; }
-  /// The generator over 1 + n, whose order is the secret alpha.
-  [[nodiscard]] mpz_class mask_base() const { return generator * (modulus + 1 - n) % modulus; }
+  /// Whether encryption masks with a power of one base, by an exponent of short_exponent_bits().
+  [[nodiscard]] bool has_short_masks() const { return generator != 0 || fixed_base != 0; }
+  [[nodiscard]] std::uint64_t short_exponent_bits() const;
   /// The most bits in each prime factor of alpha.
   [[nodiscard]] std::uint64_t order_bits() const;
 };
@@ -112,7 +117,8 @@ void check(const Engine& engine, const KeyShare& share);
 struct KeyShape {
   std::uint64_t bits = 0;  ///< Even.
   std::uint64_t degree = 1;
-  bool subgroup = false;  ///< Only with degree 1.
+  bool subgroup = false;    ///< Only with degree 1.
+  bool fixed_base = false;  ///< Likewise, and with no subgroup.
 };
 
 /// The first keys of that seed. They are the same on every rank.

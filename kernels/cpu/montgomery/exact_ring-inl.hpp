@@ -43,7 +43,8 @@ class ExactRing {
   [[nodiscard]] const Word* modulus() const { return modulus_.digits; }
   [[nodiscard]] const Word* one() const { return one_; }
 
-  /// With `again`, the arena still holds the Montgomery forms of 1 and R for these moduli.
+  /// With `again`, the arena still holds the Montgomery forms of 1 and R for these moduli, or they are not
+  /// needed.
   void set_modulus(const Word* limbs, std::size_t width, bool again) {
     recut(modulus_.digits, {size() + 1, digits_.bits}, limbs, {width, kLimbBits});
     HWY_ALIGN Limb inverses[kLanes];

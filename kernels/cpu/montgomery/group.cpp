@@ -1,5 +1,8 @@
 #include "kernels/cpu/montgomery/group.hpp"
 
+#include <array>
+#include <utility>
+
 #include "kernels/cpu/montgomery/declassify.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -29,7 +32,7 @@ class GroupRun {
 
   unsigned run(Arithmetic arithmetic, bool same_moduli) {
     gather(job_.moduli);
-    exact_.set_modulus(limbs_, limb_digits_.count, same_moduli);
+    exact_.set_modulus(limbs_, limb_digits_.count, same_moduli || job_.products != nullptr);
     unsigned redo = 0;
     if (arithmetic == Arithmetic::fft) {
       redo = run_fft();
@@ -37,6 +40,8 @@ class GroupRun {
       multiply_add();
     } else if (job_.operation == Operation::public_power) {
       public_power();
+    } else if (job_.operation == Operation::table_products) {
+      table_products(*job_.products);
     } else {
       exponentiate(exact_);
     }
@@ -46,6 +51,7 @@ class GroupRun {
 
   /// Takes as much scratch space as `run` does, or more.
   void reserve(Arithmetic arithmetic) {
+    if (job_.operation == Operation::table_products) arena_.take(limb_digits_.count);
     if (arithmetic == Arithmetic::exact) return reserve_ladder(exact_);
     FftRing ring(job_.bits, exact_, arena_);
     reserve_ladder(ring);
@@ -91,6 +97,32 @@ class GroupRun {
       if ((job_.public_exponent & bit) != 0) exact_.multiply(element, element, plain_);
     }
     exact_.leave(plain_, element);
+  }
+
+  void table_products(const TableProducts& products) {
+    Word* const factor = arena_.take(exact_.size());
+    const Batch chosen =
+        packed(Span{reinterpret_cast<Limb*>(arena_.take(limb_digits_.count)), 0}, kLanes, limb_digits_.count);
+    const std::uint64_t terms = products.starts.width;
+    std::array<std::uint64_t, kLanes> rows{};
+    const Group lanes(rows.data(), group_.size());
+    for (std::uint64_t step = 0; step < products.passes * terms; ++step) {
+      for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+        rows[lane] = products.starts[group_[lane]].address[step % terms];
+        if (products.entries == 1) continue;
+        const auto* const choices =
+            reinterpret_cast<const std::uint8_t*>(products.choices[group_[lane]].address);
+        choose_entry(chosen[lane], products.table.slice(std::exchange(rows[lane], lane), products.entries),
+                     choices[step]);
+      }
+      const ConstBatch source = products.entries == 1 ? products.table : chosen;
+      for (std::size_t j = 0; j < limb_digits_.count; ++j) limbs_[j] = gather_limb(source, lanes, j);
+      recut(step == 0 ? plain_ : factor, exact_.digits(), limbs_, limb_digits_);
+      if (step == 0) continue;
+      if (step % terms == 0) exact_.square(plain_, word(0));
+      exact_.multiply(plain_, plain_, factor);
+    }
+    exact_.reduce(plain_);
   }
 
   unsigned run_fft() {
@@ -147,7 +179,9 @@ class GroupRun {
 KernelShape shape(Operation operation, std::uint64_t bits, Arithmetic arithmetic) {
   Arena arena(nullptr);
   GroupRun({operation, bits}, {}, arena).reserve(arithmetic);
-  return {kLanes, round_up(arena.used_limbs(), kAlignmentLimbs), multiply_adds_per_square(bits, arithmetic)};
+  const Digits digits = digit_kernel(bits).digits;
+  return {kLanes, round_up(arena.used_limbs(), kAlignmentLimbs), multiply_adds_per_square(bits, arithmetic),
+          digits.count * digits.bits};
 }
 
 unsigned run(const Job& job, Arithmetic arithmetic, Group group, Limb* scratch, bool same_moduli) {

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/buffer.hpp"
+#include "kernels/exponentiator.hpp"
 
 namespace pqrsa::kernels::cpu::montgomery {
 
-enum class Operation { fermat, power, public_power, multiply_add };
+enum class Operation { fermat, power, public_power, multiply_add, table_products };
 
 enum class Arithmetic {
   exact,  ///< Integer digits. It takes every modulus.
@@ -26,6 +26,7 @@ struct Job {
   ConstBatch second{};  ///< Exponents or right factors.
   ConstBatch addends{};
   Limb public_exponent = 0;
+  const TableProducts* products = nullptr;
 };
 
 inline constexpr std::uint64_t kMinFftBits = 1024;
@@ -34,6 +35,7 @@ struct KernelShape {
   std::uint64_t lanes;
   std::uint64_t scratch_limbs;      ///< A multiple of kAlignmentLimbs.
   double multiply_adds_per_square;  ///< In one lane. A multiplication with nothing added counts too.
+  std::uint64_t radix_bits;         ///< Of the exact arithmetic.
 };
 
 KernelShape kernel_shape(Operation operation, std::uint64_t bits, Arithmetic arithmetic);

@@ -7,6 +7,7 @@
 #endif
 
 #include "kernels/cpu/montgomery/lanes-inl.hpp"
+#include "kernels/exponentiator.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE {
@@ -19,6 +20,32 @@ void fermat_ladder(Ring& ring, Word* out, const Word* limbs, std::uint64_t bits)
     ring.square(out, hn::ShiftRightSame(limbs[bit / kLimbBits], static_cast<int>(bit % kLimbBits)) & word(1));
   }
   ring.square(out, word(0));
+}
+
+/// Copies entry `choice` to `out`, and reads them all. Here the lanes hold neighbouring limbs of one number.
+inline void choose_entry(Span out, ConstBatch entries, Limb choice) {
+  Word masks[TableProducts::kMaxEntries];
+  for (std::size_t entry = 0; entry < entries.count; ++entry)
+    masks[entry] = mask_if_zero(word(choice ^ entry));
+  const auto choose_limbs = [&](auto words, std::size_t first) HWY_ATTR {
+    constexpr std::size_t kWords = decltype(words)::value;
+    Word kept[kWords];
+    PQRSA_UNROLL
+    for (std::size_t k = 0; k < kWords; ++k) kept[k] = word(0);
+    for (std::size_t entry = 0; entry < entries.count; ++entry) {
+      const Word mask = pinned(masks[entry]);
+      PQRSA_UNROLL
+      for (std::size_t k = 0; k < kWords; ++k)
+        kept[k] |= hn::LoadU(WordTag(), entries[entry].address + first + k * kLanes) & mask;
+    }
+    PQRSA_UNROLL
+    for (std::size_t k = 0; k < kWords; ++k) hn::StoreU(kept[k], WordTag(), out.address + first + k * kLanes);
+    return first + kWords * kLanes;
+  };
+  constexpr std::integral_constant<std::size_t, 8> kMany;
+  std::size_t first = 0;
+  while (first + kMany * kLanes <= out.size) first = choose_limbs(kMany, first);
+  while (first < out.size) first = choose_limbs(std::integral_constant<std::size_t, 1>(), first);
 }
 
 /// Fixed windows, from the top. Each reads the whole table of small powers and keeps one entry by a mask.

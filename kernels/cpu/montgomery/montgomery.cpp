@@ -52,6 +52,25 @@ class CpuMontgomery final : public Montgomery {
         Arithmetic::exact, workspace);
   }
 
+  void table_products(const TableProducts& products, Span workspace) override {
+    const Batch out = products.out;
+    run({.operation = Operation::table_products,
+         .bits = out.width * kLimbBits,
+         .moduli = {products.modulus.address, out.count, out.width, 0},
+         .out = out,
+         .products = &products},
+        Arithmetic::exact, workspace);
+  }
+
+  std::uint64_t table_workspace(std::uint64_t count, std::uint64_t width) override {
+    const std::uint64_t bits = width * kLimbBits;
+    return slots(count, bits) * scratch_limbs(Operation::table_products, bits) + count;
+  }
+
+  std::uint64_t radix_bits(std::uint64_t width) override {
+    return kernel_shape(Operation::table_products, width * kLimbBits, Arithmetic::exact).radix_bits;
+  }
+
   std::uint64_t fermat_workspace(std::uint64_t count, std::uint64_t bits) override {
     return slots(count, bits) * scratch_limbs(Operation::fermat, bits) + count;
   }

@@ -2,6 +2,7 @@
 
 #include <primesieve.hpp>
 
+#include "kernels/made_once.hpp"
 #include "kernels/sieve.hpp"
 
 namespace pqrsa::kernels::cpu {
@@ -33,8 +34,7 @@ std::vector<PrimeBlock> make_blocks() {
 }  // namespace
 
 const std::vector<PrimeBlock>& prime_blocks() {
-  static const std::vector<PrimeBlock> blocks = make_blocks();
-  return blocks;
+  return made_once([] { return make_blocks(); });
 }
 
 }  // namespace pqrsa::kernels::cpu

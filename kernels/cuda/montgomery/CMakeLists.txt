@@ -1,1 +1,1 @@
-pqrsa_cuda_sources(ceiling.cu fermat.cu montgomery.cpp power.cu)
+pqrsa_cuda_sources(ceiling.cu fermat.cu montgomery.cpp power.cu table_products.cu)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/stream.hpp"
+#include "kernels/exponentiator.hpp"
 
 namespace pqrsa::kernels::cuda::montgomery {
 
@@ -17,6 +18,8 @@ std::uint64_t power_workspace(const Card& card, std::uint64_t count, std::uint64
 void multiply_add(Stream& stream, Batch out, ConstBatch left, ConstBatch right, ConstBatch addend,
                   ConstBatch modulus);
 void public_power(Stream& stream, Batch out, ConstBatch base, Limb exponent, ConstBatch modulus);
+
+void table_products(Stream& stream, const TableProducts& products);
 
 /// Products of two words added to 64 bits with a carry, per second.
 double measure_ceiling(Stream& stream);

@@ -32,6 +32,12 @@ class CudaMontgomery final : public Montgomery {
     montgomery::public_power(stream_, out, base, exponent, modulus);
   }
 
+  void table_products(const TableProducts& products, Span /*workspace*/) override {
+    montgomery::table_products(stream_, products);
+  }
+  std::uint64_t table_workspace(std::uint64_t /*count*/, std::uint64_t /*width*/) override { return 0; }
+  std::uint64_t radix_bits(std::uint64_t width) override { return Shape::holding(width).limbs() * kLimbBits; }
+
   std::uint64_t full_batch(std::uint64_t bits) override {
     return montgomery::resident_tests(stream_.card(), limbs_for_bits(bits));
   }

@@ -22,6 +22,7 @@ from . import (
     page,
     paillier,
     plots,
+    python,
     report,
     rsa,
     samplers,
@@ -50,6 +51,7 @@ DEFAULT_TABLES = {
 TABLES = DEFAULT_TABLES | {
     "scale": scale.CASES,
     "audit-large": audit.LARGE_CASES,
+    "python": python.CASES,
     "slurm-key": slurm.KEY_CASES,
     "slurm-product": slurm.PRODUCT_CASES,
 }
@@ -84,7 +86,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help="tables, cases, or their first words (default: all but scale, audit-large and slurm)",
+        help="tables, cases, or their first words (default: all but scale, audit-large, python and slurm)",
     )
     add("--write", action="store_true", help="put whole tables in docs/performance.md, and redraw its plots")
     add(

@@ -79,6 +79,23 @@ void run_multiply(Backend& backend, std::uint64_t width) {
                                     workspace.span());
 }
 
+void run_table_products(Backend& backend, std::uint64_t width) {
+  Secrets table({2, 77, 0}, width);
+  Secrets results({}, width);
+  Secrets choices({0x01000201, 0, 0x02020202}, 1);
+  const std::array<Limb, 2> starts{};
+  const kernels::Buffer workspace =
+      backend.allocate(backend.montgomery().table_workspace(Secrets::kCount, width));
+  backend.montgomery().table_products({results.batch(),
+                                       table.batch(),
+                                       moduli(width).batch()[0],
+                                       {starts.data(), Secrets::kCount, starts.size(), 0},
+                                       Secrets::kCount,
+                                       choices.batch(),
+                                       2},
+                                      workspace.span());
+}
+
 /// The back end keeps the FFT for work that takes too long under Valgrind, so this calls it directly.
 void run_fft(Backend& backend, montgomery::Operation operation, std::uint64_t width) {
   const std::uint64_t bits = width * kLimbBits;
@@ -112,6 +129,7 @@ void run_everything(Backend& backend) {
   }
   // These widths take every height of block, and a partial carry.
   for (const std::uint64_t width : {1, 2, 8, 16}) run_multiply(backend, width);
+  run_table_products(backend, 40);
   run_power(backend, backend.montgomery(), 16);  // Karatsuba's square.
   if (montgomery::faster_arithmetic(kernels::kMaxModulusBits) == montgomery::Arithmetic::fft) {
     run_fft(backend, montgomery::Operation::fermat, 16);
