@@ -14,25 +14,28 @@ using Word = std::uint32_t;
 inline constexpr unsigned kWordBits = 32;
 inline constexpr unsigned kWarpLanes = 32;
 
-// A warp multiplies tiles of unsigned bytes on the tensor cores: sum (16 x 8) += left (16 x 32) * right
-// (32 x 8). Each lane holds a fragment of each tile. Below, g is the lane's index divided by 4 and t is the
-// remainder, and a word's lowest byte comes first. The layouts are those of the PTX ISA, "Matrix Fragments
-// for mma.m16n8k32", and agree with MMA_Traits<SM80_16x8x32_S32U8U8S32_TN> of NVIDIA's CuTe.
+// The tensor cores multiply tiles of unsigned bytes: sum (16 x 8) += left (16 x 32) * right (32 x 8). Each
+// lane of a warp holds a fragment of the sum and of the left tile. Below, g is the lane's index divided by 4
+// and t is the remainder, and a word's lowest byte comes first. The layouts are those of the PTX ISA for
+// mma.m16n8k32.
 
 /// Word i holds row g + 8 (i % 2), in the four columns from 4 t + 16 (i / 2).
 struct alignas(16) LeftFragment {
   Word words[4];
 };
 
-/// Word i holds column g, in the four rows from 4 t + 16 i.
-struct RightFragment {
-  Word words[2];
+/// It lies in shared memory. The entry in row k and column n is bytes[k / 16][n][k % 16].
+struct alignas(16) RightTile {
+  std::uint8_t bytes[2][8][16];
 };
 
 /// Word i is the entry in row g + 8 (i / 2) and column 2 t + i % 2. Sums wrap around at 2^32.
 struct SumFragment {
   Word words[4];
 };
+
+/// A left tile is multiplied by so many right tiles at once, which stand side by side.
+inline constexpr unsigned kRightTiles = 4;
 
 }  // namespace pqrsa::kernels::cuda
 
@@ -78,6 +81,8 @@ PQRSA_DEVICE T* shared_memory() {
 }
 
 PQRSA_DEVICE void sync_block() { __syncthreads(); }
+/// Like sync_block, but different warps may call it from different places.
+PQRSA_DEVICE void sync_block_anywhere() { asm volatile("barrier.sync 0;" ::: "memory"); }
 PQRSA_DEVICE void sync_warp() { __syncwarp(); }
 
 /// The `value`, of 4 or 8 bytes, of lane `source % lanes` of the caller's group. A warp is cut into groups of
@@ -94,6 +99,8 @@ PQRSA_DEVICE Word multiply_high(Word left, Word right) { return __umulhi(left, r
 PQRSA_DEVICE std::uint64_t multiply_high(std::uint64_t left, std::uint64_t right) {
   return __umul64hi(left, right);
 }
+/// With no branch.
+PQRSA_DEVICE Word minimum(Word left, Word right) { return min(left, right); }
 /// 32 for zero.
 PQRSA_DEVICE unsigned leading_zeros(Word value) { return __clz(static_cast<int>(value)); }
 
@@ -122,55 +129,68 @@ class CarryChain {
   PQRSA_DEVICE Word carry() { return add(0, 0); }
 };
 
-/// Calls body(). Meanwhile, for each i below Most where wanted(i), it copies from[i * stride] in global
-/// memory to to[i * stride] in shared memory. Those places are undefined until it returns.
-template <unsigned Most, class T, class Wanted, class Body>
-PQRSA_DEVICE void copy_to_shared_during(T* to, const T* from, unsigned stride, Wanted wanted, Body body) {
+/// Starts to copy from global to shared memory. `*to` is undefined until this thread calls finish_copies.
+template <class T>
+PQRSA_DEVICE void start_copy(T* to, const T* from) {
   static_assert(sizeof(T) == 16 && alignof(T) == 16);
 #if __CUDA_ARCH__ >= 800
-  const auto shared = static_cast<Word>(__cvta_generic_to_shared(to));
-#pragma unroll
-  for (unsigned i = 0; i < Most; ++i) {
-    if (!wanted(i)) continue;
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared + i * stride * 16),
-                 "l"(__cvta_generic_to_global(from + i * stride))
-                 : "memory");
-  }
-  body();
-  asm volatile("cp.async.wait_all;" ::: "memory");
+  asm volatile(
+      "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<Word>(__cvta_generic_to_shared(to))),
+      "l"(__cvta_generic_to_global(from))
+      : "memory");
 #else
-  // Turing has no asynchronous copy, so the values wait in registers.
-  T held[Most];
-#pragma unroll
-  for (unsigned i = 0; i < Most; ++i) {
-    if (wanted(i)) held[i] = from[i * stride];
-  }
-  body();
-#pragma unroll
-  for (unsigned i = 0; i < Most; ++i) {
-    if (wanted(i)) to[i * stride] = held[i];
-  }
+  *to = *from;  // Turing has no asynchronous copy.
 #endif
 }
 
-/// Adds the product of two tiles to a third. This is a warp operation.
-PQRSA_DEVICE void multiply_add_tiles(SumFragment& sum, const LeftFragment& left, const RightFragment& right) {
+PQRSA_DEVICE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/// `right` is the lane's two words of a tile, as ldmatrix gives them.
+PQRSA_DEVICE void multiply_tile(SumFragment& sum, const LeftFragment& left, const Word* right) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(
       "mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 "
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+r"(sum.words[0]), "+r"(sum.words[1]), "+r"(sum.words[2]), "+r"(sum.words[3])
-      : "r"(left.words[0]), "r"(left.words[1]), "r"(left.words[2]), "r"(left.words[3]), "r"(right.words[0]),
-        "r"(right.words[1]));
+      : "r"(left.words[0]), "r"(left.words[1]), "r"(left.words[2]), "r"(left.words[3]), "r"(right[0]),
+        "r"(right[1]));
 #else
   // Turing has only the shape 8 x 8 x 16. Each word of `left` is a fragment of one such quarter of its tile.
 #pragma unroll
   for (unsigned i = 0; i < 4; ++i) {
     asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
                  : "+r"(sum.words[i % 2 * 2]), "+r"(sum.words[i % 2 * 2 + 1])
-                 : "r"(left.words[i]), "r"(right.words[i / 2]));
+                 : "r"(left.words[i]), "r"(right[i / 2]));
   }
 #endif
+}
+
+/// Adds left(i, row) * rights[kRightTiles i + j] to sums[row][j], for every i below `depth`, which is from 1
+/// to Most. This is a warp operation.
+template <unsigned Most, unsigned Rows, class Left>
+PQRSA_DEVICE void multiply_tiles(SumFragment (&sums)[Rows][kRightTiles], Left left, const RightTile* rights,
+                                 unsigned depth) {
+  const Word lane_row =
+      static_cast<Word>(__cvta_generic_to_shared(rights)) + thread_index() % kWarpLanes * 16;
+#pragma unroll
+  for (unsigned i = 0; i < Most; ++i) {
+#pragma unroll
+    for (unsigned j = 0; j < kRightTiles; j += 2) {
+      Word two[4];
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(two[0]), "=r"(two[1]), "=r"(two[2]), "=r"(two[3])
+                   : "r"(lane_row + (i * kRightTiles + j) * Word{sizeof(RightTile)})
+                   : "memory");
+#pragma unroll
+      for (unsigned k = 0; k < 2 * Rows; ++k)
+        multiply_tile(sums[k % Rows][j + k / Rows], left(i, k % Rows), two + k / Rows * 2);
+    }
+    if (i + 1 == depth) break;
+  }
 }
 
 }  // namespace pqrsa::kernels::cuda

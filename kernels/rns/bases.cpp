@@ -25,7 +25,9 @@ Shape shape_with(std::uint64_t modulus_bits, unsigned channel_bits) {
 
 mpz_class power_of_two(unsigned exponent) { return mpz_class(1) << exponent; }
 
-unsigned digit_count(const Shape& shape) { return shape.product_bits / shape.digit_bits; }
+unsigned digit_count(const Shape& shape) {
+  return shape.channels * static_cast<unsigned>(ceil_div(shape.channel_bits, shape.digit_bits));
+}
 
 bool sums_fit(const Shape& shape) {
   return (digit_count(shape) + kEstimateDigits) * power_of_two(2 * shape.digit_bits) <=
@@ -117,7 +119,8 @@ Shape word_shape(std::uint64_t modulus_bits) {
 }
 
 Shape byte_shape(std::uint64_t modulus_bits, unsigned tile_channels) {
-  Shape shape = shape_with(modulus_bits, kWordBits);
+  // A spare bit lets a word hold up to twice its modulus, which saves most corrections of a step.
+  Shape shape = shape_with(modulus_bits, kWordBits - 1);
   shape.digit_bits = 8;
   shape.fraction_bits = kWordBits;
   shape.sum_bits = 31;

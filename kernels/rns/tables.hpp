@@ -38,7 +38,7 @@ enum Side : unsigned { kW, kV };
 struct Shape {
   unsigned channels;       ///< In each base.
   unsigned channel_bits;   ///< The channels are the largest primes of this many bits, at most 32.
-  unsigned digit_bits;     ///< Of the digits of words and of matrix entries. It divides channel_bits.
+  unsigned digit_bits;     ///< Of the digits of words and of matrix entries.
   unsigned fraction_bits;  ///< Kept of each fraction.
   unsigned sum_bits;       ///< Of the accumulator for a column.
   unsigned product_bits;   ///< Of W and V.

@@ -32,6 +32,7 @@ struct Fiber {
   context::fcontext_t suspended = nullptr;
   unsigned thread = 0;
   Fiber* next_lane = nullptr;
+  std::vector<Copy> pending_copies = {};
 };
 
 class Stack {
@@ -106,6 +107,8 @@ class Scheduler {
     return values;
   }
 
+  std::vector<Copy>& pending_copies() { return current_->pending_copies; }
+
   [[noreturn]] void abandon(std::string fault) {
     fault_ = std::move(fault);
     switch_to(host_);
@@ -122,6 +125,7 @@ class Scheduler {
   static void start(context::transfer_t from) {
     arrive(from);
     scheduler->type_.run(scheduler->kernel_);
+    if (!scheduler->pending_copies().empty()) scheduler->abandon("a copy that was never finished");
     scheduler->meet({Stop::end, {"", 0}}, 0);
   }
 
@@ -207,6 +211,8 @@ const LaneValues& meet_warp(std::uint64_t value, Site site) {
   if (position.thread == 0) ++warp_operation_count;
   return scheduler->meet({Stop::warp, site}, value);
 }
+
+std::vector<Copy>& pending_copies() { return scheduler->pending_copies(); }
 
 void meet_block(Site site) { scheduler->meet({Stop::block, site}, 0); }
 

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace pqrsa::emulator {
 
@@ -53,6 +54,14 @@ struct Position {
   std::uint64_t carry_epoch = 0;
 };
 inline thread_local constinit Position position;
+
+struct Copy {
+  static constexpr std::size_t kBytes = 16;
+  void* to;
+  const void* from;
+};
+/// Those that the calling thread has started and not finished. It may not return while it has any.
+std::vector<Copy>& pending_copies();
 
 using LaneValues = std::array<std::uint64_t, 32>;
 

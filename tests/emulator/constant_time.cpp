@@ -55,6 +55,20 @@ void run_rns(Backend& backend) {
   backend.synchronize();
 }
 
+void run_table_products(Backend& backend) {
+  constexpr std::uint64_t kWidth = 16;
+  const Buffer modulus = upload_secret(backend, kWidth, 0x9E3779B97F4A7C15);
+  const Buffer table = upload_secret(backend, 2 * kWidth, 77);
+  const Buffer choices = upload_secret(backend, 1, 0x0100);
+  const Buffer start = backend.allocate(1);
+  const Buffer result = backend.allocate(kWidth);
+  backend.zero(start.span());
+  backend.montgomery().table_products({single(result.span()), packed(table.span(), 2, kWidth), modulus.span(),
+                                       single(start.span()), 2, single(choices.span()), 2},
+                                      {});
+  backend.synchronize();
+}
+
 /// On two lanes. The polynomial is public.
 void run_binary_field(Backend& backend) {
   constexpr std::uint64_t kWidth = 5;
@@ -73,6 +87,7 @@ bool passes() {
   // Two lanes of each length of share.
   const Limb result = run_kernels(*backend, 12) ^ run_kernels(*backend, 16);
   run_rns(*backend);
+  run_table_products(*backend);
   run_binary_field(*backend);
   const auto leaks = VALGRIND_COUNT_ERRORS;
   std::cerr << leaks << " leaks. Leaking on purpose; Valgrind should object:\n";

@@ -41,6 +41,7 @@ T* shared_memory() {
 }
 
 inline void sync_block(Site site = Site::here()) { emulator::meet_block(site); }
+inline void sync_block_anywhere() { emulator::meet_block(Site::here()); }
 inline void sync_warp(Site site = Site::here()) { emulator::meet_warp(0, site); }
 
 template <class T>
@@ -69,6 +70,10 @@ inline Word multiply_high(Word left, Word right) {
 inline std::uint64_t multiply_high(std::uint64_t left, std::uint64_t right) {
   return static_cast<std::uint64_t>(static_cast<__uint128_t>(left) * right >> 64);
 }
+inline Word minimum(Word left, Word right) {
+  const std::uint64_t difference = std::uint64_t{left} - right;
+  return right + static_cast<Word>(difference & difference >> kWordBits);
+}
 /// Without a branch, like the card's instruction, so that Valgrind finds only those of the kernels.
 inline unsigned leading_zeros(Word value) {
   unsigned zeros = 0;
@@ -79,16 +84,17 @@ inline unsigned leading_zeros(Word value) {
 
 inline Word atomic_add(Word* target, Word value) { return std::atomic_ref(*target).fetch_add(value); }
 
-/// The places are spoilt first, so that a kernel which uses them too early gets wrong results.
-template <unsigned Most, class T, class Wanted, class Body>
-void copy_to_shared_during(T* to, const T* from, unsigned stride, Wanted wanted, Body body) {
-  for (std::size_t i = 0; i < Most; ++i) {
-    if (wanted(i)) std::memset(&to[i * stride], 0xA5, sizeof(T));
-  }
-  body();
-  for (std::size_t i = 0; i < Most; ++i) {
-    if (wanted(i)) to[i * stride] = from[i * stride];
-  }
+/// The place is spoilt first, so that a kernel which uses it too early gets wrong results.
+template <class T>
+void start_copy(T* to, const T* from) {
+  static_assert(sizeof(T) == emulator::Copy::kBytes);
+  std::memset(to, 0xA5, sizeof(T));
+  emulator::pending_copies().push_back({to, from});
+}
+
+inline void finish_copies() {
+  for (const emulator::Copy& copy : emulator::pending_copies()) std::memcpy(copy.to, copy.from, copy.kBytes);
+  emulator::pending_copies().clear();
 }
 
 class CarryChain {

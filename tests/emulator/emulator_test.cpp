@@ -132,8 +132,10 @@ TEST_CASE("interleaved carry chains fail", "[emulator]") {
 TEST_CASE("a tile product needs its whole warp", "[emulator]") {
   const auto multiply_in = [](unsigned lanes) {
     run([=](Limb*) {
-      SumFragment sum{};
-      if (lane_index() < lanes) multiply_add_tiles(sum, {}, {});
+      SumFragment sums[1][kRightTiles] = {};
+      const RightTile rights[kRightTiles] = {};
+      const auto left = [](unsigned, unsigned) { return LeftFragment{}; };
+      if (lane_index() < lanes) multiply_tiles<1>(sums, left, rights, 1);
     });
   };
   CHECK_NOTHROW(multiply_in(kWarpLanes));

@@ -1,52 +1,61 @@
-// The model of the tile product of kernels/cuda/device.cuh. Each lane writes its bytes to their places in two
-// plain matrices, the warp meets, and each lane computes its own entries of their product. The places are the
+// The model of the tile products of kernels/cuda/device.cuh. Each lane writes its bytes to their places in a
+// plain matrix, the warp meets, and each lane computes its own entries of the product. The places are the
 // formulas of the PTX ISA, "Matrix Fragments for mma.m16n8k32".
 #pragma once
 
 namespace pqrsa::emulator {
 
-struct TileFactors {
-  static constexpr unsigned kDepth = 32;
-  std::uint8_t left_rows[16][kDepth];
-  std::uint8_t right_columns[8][kDepth];
+struct LeftTile {
+  std::uint8_t rows[16][32];
 };
 
-/// Two sets alternate, since the first lane writes its next product before the last has read this one.
+/// Two tiles alternate, since the first lane writes its next one before the last has read this one.
 struct TileExchange {
-  std::array<TileFactors, 2> sets;
-  unsigned turn;  ///< The set that lanes write to.
+  std::array<LeftTile, 2> tiles;
+  unsigned turn;  ///< The tile that lanes write to.
 };
 inline thread_local constinit TileExchange tile_exchange{};
+
+/// Returns the tile of which each lane has brought a fragment.
+inline const LeftTile& assemble(const kernels::cuda::LeftFragment& left, Site site) {
+  static_assert(std::endian::native == std::endian::little);
+  const unsigned group = position.thread % 32 >> 2;
+  const unsigned member = position.thread % 4;
+  const unsigned turn = tile_exchange.turn;
+  LeftTile& tile = tile_exchange.tiles[turn];
+  // The ISA numbers a fragment's bytes with i. Four neighbours are copied at once.
+  for (unsigned i = 0; i < 16; i += 4) {
+    const unsigned row = i < 4 || (8 <= i && i < 12) ? group : group + 8;
+    std::memcpy(&tile.rows[row][member * 4 + (i < 8 ? 0 : 16)], &left.words[i / 4], 4);
+  }
+  meet_warp(0, site);
+  tile_exchange.turn = 1 - turn;
+  return tile;
+}
 
 }  // namespace pqrsa::emulator
 
 namespace pqrsa::kernels::cuda {
 
-inline void multiply_add_tiles(SumFragment& sum, const LeftFragment& left, const RightFragment& right,
-                               Site site = Site::here()) {
-  static_assert(std::endian::native == std::endian::little);
+template <unsigned Most, unsigned Rows, class Left>
+void multiply_tiles(SumFragment (&sums)[Rows][kRightTiles], Left left, const RightTile* rights,
+                    unsigned depth, Site site = Site::here()) {
+  if (depth == 0 || depth > Most) emulator::fail("a tile product of a bad depth", site);
   const unsigned group = thread_index() % kWarpLanes >> 2;
   const unsigned member = thread_index() % 4;
-  const unsigned turn = emulator::tile_exchange.turn;
-  emulator::TileFactors& factors = emulator::tile_exchange.sets[turn];
-
-  // The ISA numbers a fragment's bytes with i. Four neighbours are copied at once.
-  for (unsigned i = 0; i < 16; i += 4) {
-    const unsigned row = i < 4 || (8 <= i && i < 12) ? group : group + 8;
-    std::memcpy(&factors.left_rows[row][member * 4 + (i < 8 ? 0 : 16)], &left.words[i / 4], 4);
-  }
-  for (unsigned i = 0; i < 8; i += 4) {
-    std::memcpy(&factors.right_columns[group][member * 4 + (i < 4 ? 0 : 16)], &right.words[i / 4], 4);
-  }
-  sync_warp(site);
-  emulator::tile_exchange.turn = 1 - turn;
-
-  for (unsigned i = 0; i < 4; ++i) {
-    const std::uint8_t* row = factors.left_rows[i < 2 ? group : group + 8];
-    const std::uint8_t* column = factors.right_columns[member * 2 + (i & 1)];
-    int product = 0;
-    for (unsigned k = 0; k < emulator::TileFactors::kDepth; ++k) product += row[k] * column[k];
-    sum.words[i] += static_cast<Word>(product);
+  for (unsigned step = 0; step < depth * Rows; ++step) {
+    const emulator::LeftTile& tile = emulator::assemble(left(step / Rows, step % Rows), site);
+    for (unsigned entry = 0; entry < kRightTiles * 4; ++entry) {
+      const unsigned i = entry % 4;
+      const std::uint8_t* row = tile.rows[i < 2 ? group : group + 8];
+      const auto& halves = rights[step / Rows * kRightTiles + entry / 4].bytes;
+      int product = 0;
+      for (unsigned half = 0; half < 2; ++half) {
+        for (unsigned k = 0; k < 16; ++k)
+          product += row[16 * half + k] * halves[half][member * 2 + (i & 1)][k];
+      }
+      sums[step % Rows][entry / 4].words[i] += static_cast<Word>(product);
+    }
   }
 }
 

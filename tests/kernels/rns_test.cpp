@@ -140,7 +140,7 @@ TEST_CASE("RNS kernels report the cost of a test and their ceiling", "[rns]") {
   for_each_backend([](Backend& backend) {
     // Two square matrices in each step, with a little padding.
     const rns::Shape shape = shape_on(backend, 4096);
-    const unsigned digits = shape.product_bits / shape.digit_bits;
+    const unsigned digits = shape.channels * ceil_div(shape.channel_bits, shape.digit_bits);
     const double padding = backend.rns().multiply_adds_per_test(4096) / (4096.0 * 2 * digits * digits);
     CHECK((padding >= 1 && padding < 1.15));
     CHECK(backend.rns().measure_multiply_add_ceiling(4096) > 0);

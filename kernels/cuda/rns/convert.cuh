@@ -7,8 +7,8 @@
 
 #include <cstdint>
 
-#include "kernels/cuda/rns/group.cuh"
 #include "kernels/cuda/rns/panels.cuh"
+#include "kernels/cuda/rns/products.cuh"
 
 namespace pqrsa::kernels::cuda::residues {
 
@@ -42,43 +42,41 @@ class Estimates {
   Word fractions_[kLaneNumbers];
 };
 
-/// Converts one chunk into one strip of the other base. From W the result is multiplied by N, unless the
-/// matrix has done that. It is added to the accumulator if `adds`, and otherwise replaces it.
+/// From W, turns q in W and x in V into r in V. From V, copies r to W, and if `goes_on`, turns that into the
+/// q of the next step. `factor` belongs to the step whose channel products are done here.
+///
+/// Every thread of the block calls this. On the chip, `source` already holds q, and is left holding r in V.
 template <Side From, bool OnChip>
-PQRSA_DEVICE void convert_strip(const Group<OnChip>& group, const Chunk& source, const Quad* panel,
-                                unsigned strip, Estimates& estimates, bool adds) {
+PQRSA_DEVICE void convert(const Group<OnChip>& group, Chunk& source, Panels& panels, const Factor& factor,
+                          bool goes_on = true) {
   constexpr Side kTo = From == kW ? kV : kW;
-  const bool multiplies = From == kW && !group.folded();
-  // This is fetched first, so that the tile products hide its latency.
-  const Strip moduli = multiplies ? Strip::load(group.slot(rns::kModulusSlot, kV), strip) : Strip{};
-  const StripSums sums = source.times(panel);
-  if (strip == group.layout().strips - 1) estimates.update(sums);
-
-  const ColumnPair columns = group.columns(kTo, strip);
-  Strip result = Strip::of([&](unsigned tile, unsigned word) {
-    const std::uint64_t correction = std::uint64_t{estimates(tile, word)} * columns[word].correction;
-    return columns[word].reduce(sums.joined(tile, word) + correction);
-  });
-  if (multiplies) {
-    result = Strip::of([&](unsigned tile, unsigned word) {
-      return columns[word].multiply(result(tile, word), moduli(tile, word));
-    });
-  }
-  if (adds) {
-    const Strip terms = Strip::load(group.accumulator(kTo), strip);
-    result = Strip::of([&](unsigned tile, unsigned word) {
-      return columns[word].add(result(tile, word), terms(tile, word));
-    });
-  }
-  result.store(group.accumulator(kTo), strip);
-}
-
-/// From W, turns q in W and x y in V into r in V. From V, copies r to W. Every thread of the block calls
-/// this. On the chip, `source` already holds q, and is left holding r in V.
-template <Side From, bool OnChip>
-PQRSA_DEVICE void convert(const Group<OnChip>& group, Chunk& source, Panels& panels) {
   const Layout& layout = group.layout();
+  Quad* const target = group.accumulator(kTo);
   Estimates estimates(From);
+
+  const auto finish_strip = [&](unsigned chunk, unsigned strip, const StripSums& sums,
+                                const Channels<kTo, OnChip>& channels) {
+    if (strip == layout.strips - 1) estimates.update(sums);
+    const ColumnPair columns = group.columns(kTo, strip);
+    Strip value = Strip::of([&](unsigned tile, unsigned word) {
+      const Column& column = columns[word];
+      const std::uint64_t correction = std::uint64_t{estimates(tile, word)} * column.correction;
+      return column.reduced(column.divided(sums.joined(tile, word) + correction));
+    });
+    if constexpr (kTo == kV) {
+      value = channels.result(columns, Strip::load(target, strip), factor, value, chunk == 0);
+    } else {
+      if (chunk > 0) {
+        const Strip earlier = Strip::load(target, strip);
+        value = Strip::of([&](unsigned tile, unsigned word) {
+          return columns[word].reduced(value(tile, word) + earlier(tile, word));
+        });
+      }
+      if (goes_on && chunk == layout.chunks - 1) value = channels.quotient(columns, value, factor);
+    }
+    value.store(target, strip);
+  };
+
 #pragma unroll 1
   for (unsigned chunk = 0; chunk < layout.chunks; ++chunk) {
     if (group.exists() && !(OnChip && From == kW)) {
@@ -87,11 +85,14 @@ PQRSA_DEVICE void convert(const Group<OnChip>& group, Chunk& source, Panels& pan
     // The last strip goes first, since the others need its estimates.
 #pragma unroll 1
     for (unsigned strip = layout.strips; strip-- > 0;) {
-      if (strip == 0 && chunk == layout.chunks - 1) panels.continue_with(From == kW ? kV : kW);
-      panels.use([&](const Quad* panel) {
-        if (group.exists())
-          convert_strip<From>(group, source, panel, strip, estimates, From == kW || chunk > 0);
-      });
+      const Channels<kTo, OnChip> channels(group, strip);
+      StripSums sums;
+      if (group.exists()) source.multiply_add(sums, panels.current());
+      // The halves of the block meet half a turn apart, so one has the tensor cores while the other has the
+      // integer units.
+      if (group.in_second_half()) panels.advance();
+      if (group.exists()) finish_strip(chunk, strip, sums, channels);
+      if (!group.in_second_half()) panels.advance();
     }
   }
 }

@@ -6,6 +6,28 @@
 
 namespace pqrsa::kernels::cuda::residues {
 
+/// What a step needs of a channel. Its modulus m is below 2^31, so a word can hold any value below 2m.
+struct alignas(kColumnBytes) Column {
+  Word modulus;
+  Word negated_inverse;  ///< -1 / m mod 2^32
+  Word radix;            ///< 2^32 mod m, which stands for 1.
+  Word correction;       ///< Of the conversion into this channel.
+
+  static PQRSA_DEVICE Column of(const rns::Channel& channel, Word correction) {
+    return {channel.modulus, 0 - channel.inverse, channel.radix, correction};
+  }
+
+  /// A word below 2m that is value / 2^32 modulo m, for a value below m 2^32, such as 2 m^2.
+  [[nodiscard]] PQRSA_DEVICE Word divided(std::uint64_t value) const {
+    const Word quotient = static_cast<Word>(value) * negated_inverse;
+    return static_cast<Word>((value + std::uint64_t{quotient} * modulus) >> kWordBits);
+  }
+
+  /// Takes a word below 2m to below m.
+  [[nodiscard]] PQRSA_DEVICE Word reduced(Word value) const { return minimum(value, value - modulus); }
+};
+static_assert(sizeof(Column) == kColumnBytes);
+
 /// The two channels that a lane has in one strip.
 struct ColumnPair {
   Column columns[2];
@@ -25,8 +47,8 @@ class Group {
 #pragma unroll 1
     for (unsigned i = thread_index(); i < channels; i += block_threads()) {
       const unsigned correction = layout.corrections_offset() + i;
-      all_columns()[i] = {wave.tables.channels[kW][i], wave.matrices[kV][correction]};
-      all_columns()[channels + i] = {wave.tables.channels[kV][i], wave.matrices[kW][correction]};
+      all_columns()[i] = Column::of(wave.tables.channels[kW][i], wave.matrices[kV][correction]);
+      all_columns()[channels + i] = Column::of(wave.tables.channels[kV][i], wave.matrices[kW][correction]);
     }
   }
 
@@ -34,6 +56,8 @@ class Group {
   [[nodiscard]] PQRSA_DEVICE bool folded() const { return wave_.folded; }
   /// A warp that has no group only helps to fetch the panels.
   [[nodiscard]] PQRSA_DEVICE bool exists() const { return index_ < wave_.groups; }
+  /// Each of a multiprocessor's four schedulers has one warp from each half of the block.
+  [[nodiscard]] PQRSA_DEVICE bool in_second_half() const { return warp_ >= kBlockWarps / 2; }
 
   /// The strip that has value(place in the wave) in every word of each number. This is a warp operation.
   template <class Value>

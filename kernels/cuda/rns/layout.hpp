@@ -18,7 +18,7 @@
 // of them goes to its own right tile, which is called a plane. A warp keeps a chunk of up to 17 source strips
 // in registers. A panel is the part of a matrix that joins one chunk to one target strip:
 //
-//   [source strip of the chunk][plane / 2][lane][plane % 2][word of the right fragment]
+//   [source strip of the chunk][plane][source channel % 2][target channel][source channel / 2]
 //
 // The panels lie in the order of their use: chunk by chunk, and from the last target strip to the first. The
 // last target channel is always padding, and its column holds the fractions. After the panels comes the
@@ -38,7 +38,7 @@ inline constexpr unsigned kStripChannels = 8;
 inline constexpr unsigned kQuadWords = 4;
 inline constexpr unsigned kQuadBytes = kQuadWords * sizeof(rns::Word);
 inline constexpr unsigned kPlanes = 4;
-/// These take 136 of a thread's 255 registers, and hold a whole base for moduli of up to 4315 bits.
+/// These take 136 of a thread's 255 registers, and hold a whole base for moduli of up to 4180 bits.
 inline constexpr unsigned kMaxChunkStrips = 17;
 
 /// One for each lane.
@@ -88,10 +88,9 @@ struct Layout {
   [[nodiscard]] constexpr unsigned entry_offset(unsigned source, unsigned target, unsigned plane) const {
     const unsigned source_strip = source / kStripChannels;
     const unsigned panel = source_strip / chunk_strips * strips + strips - 1 - target / kStripChannels;
-    const unsigned lane = target % kStripChannels * 4 + source % kStripChannels / 2;
-    const unsigned quad =
-        panel * panel_quads() + source_strip % chunk_strips * kStripQuads + plane / 2 * kTileQuads + lane;
-    return quad * kQuadWords + plane % 2 * 2 + source % 2;
+    const unsigned half_tile = (source_strip % chunk_strips * kPlanes + plane) * 2 + source % 2;
+    const unsigned quad = panel * panel_quads() + half_tile * kStripChannels + target % kStripChannels;
+    return quad * kQuadWords + source % kStripChannels / 2;
   }
   [[nodiscard]] constexpr unsigned corrections_offset() const {
     return chunks * strips * panel_quads() * kQuadWords;

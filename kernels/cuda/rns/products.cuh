@@ -1,4 +1,4 @@
-// The start of a step: choosing its second factor, and multiplying channel by channel.
+// The arithmetic of a step that goes channel by channel, and the choice of its second factor.
 #pragma once
 
 #include "kernels/cuda/rns/group.cuh"
@@ -23,44 +23,60 @@ PQRSA_DEVICE void look_up(const Group<OnChip>& group, const Strip& digits) {
   }
 }
 
-/// The second factor y of a step: a slot, or else x itself, doubled in the words where `doubling` is all
-/// ones.
+/// The second factor y of a step: a slot, or else x itself, doubled in the words where `doubling` is 1.
 struct Factor {
   bool squares;
   unsigned slot;
   Strip doubling;
 };
 
-/// Replaces x by x y in one base. In W it goes on to q = -x y / N, unless the matrix will do that.
+/// The arithmetic in one strip of one base.
 template <Side In, bool OnChip>
-PQRSA_DEVICE void multiply_channels(const Group<OnChip>& group, const Factor& factor) {
-  const bool divides = In == kW && !group.folded();
-  const unsigned strips = group.layout().strips;
-  const Quad* const reciprocals = group.slot(rns::kModulusSlot, kW);
-  // Each strip of -1 / N is fetched while the one before is in use.
-  Strip reciprocal = divides ? Strip::load(reciprocals, 0) : Strip{};
-#pragma unroll 1
-  for (unsigned strip = 0; strip < strips; ++strip) {
-    const ColumnPair columns = group.columns(In, strip);
+class Channels {
+ public:
+  /// This starts to fetch -1 / N or N, so that work which follows hides the latency.
+  PQRSA_DEVICE Channels(const Group<OnChip>& group, unsigned strip) : group_(group), strip_(strip) {
+    if (group.exists() && !group.folded()) moduli_ = Strip::load(group.slot(rns::kModulusSlot, In), strip);
+  }
+
+  /// In W: q = -x y / N, or x y if the matrix will do the rest. Its words are below 2m, which is enough for
+  /// a conversion.
+  [[nodiscard]] PQRSA_DEVICE Strip quotient(const ColumnPair& columns, const Strip& x,
+                                            const Factor& factor) const {
     const auto times = [&](const Strip& left, const Strip& right) {
       return Strip::of([&](unsigned tile, unsigned word) {
-        return columns[word].multiply(left(tile, word), right(tile, word));
+        return columns[word].divided(std::uint64_t{left(tile, word)} * right(tile, word));
       });
     };
-    const Strip x = Strip::load(group.accumulator(In), strip);
-    Strip scaled = x;
-    if (divides) {
-      scaled = times(x, reciprocal);
-      if (strip + 1 < strips) reciprocal = Strip::load(reciprocals, strip + 1);
-    }
-    const auto doubled = [&](unsigned tile, unsigned word) {
-      // This subtracts m - x or m. A doubling of all ones is -1, so one multiply-add chooses between them.
-      return columns[word].subtract(x(tile, word),
-                                    columns[word].modulus + x(tile, word) * factor.doubling(tile, word));
-    };
-    const Strip y = factor.squares ? Strip::of(doubled) : Strip::load(group.slot(factor.slot, In), strip);
-    times(scaled, y).store(group.accumulator(In), strip);
+    const Strip product = times(x, second_factor(x, factor));
+    return group_.folded() ? product : times(product, moduli_);
   }
-}
+
+  /// In V: r = x y + q N, where a folded matrix has already multiplied by N. Unless `first`, x is such a sum
+  /// for an earlier part of q, and y is 1.
+  [[nodiscard]] PQRSA_DEVICE Strip result(const ColumnPair& columns, const Strip& x, const Factor& factor,
+                                          const Strip& q, bool first) const {
+    const Strip one = Strip::of([&](unsigned, unsigned word) { return columns[word].radix; });
+    const Strip y = first ? second_factor(x, factor) : one;
+    const Strip moduli = group_.folded() ? one : moduli_;
+    return Strip::of([&](unsigned tile, unsigned word) {
+      const Column& column = columns[word];
+      return column.reduced(column.divided(std::uint64_t{x(tile, word)} * column.reduced(y(tile, word)) +
+                                           std::uint64_t{q(tile, word)} * moduli(tile, word)));
+    });
+  }
+
+ private:
+  /// Its words are below 2m.
+  [[nodiscard]] PQRSA_DEVICE Strip second_factor(const Strip& x, const Factor& factor) const {
+    if (!factor.squares) return Strip::load(group_.slot(factor.slot, In), strip_);
+    return Strip::of(
+        [&](unsigned tile, unsigned word) { return x(tile, word) << factor.doubling(tile, word); });
+  }
+
+  const Group<OnChip>& group_;
+  unsigned strip_;
+  Strip moduli_{};
+};
 
 }  // namespace pqrsa::kernels::cuda::residues

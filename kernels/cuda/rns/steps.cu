@@ -1,5 +1,4 @@
 #include "kernels/cuda/rns/convert.cuh"
-#include "kernels/cuda/rns/products.cuh"
 #include "kernels/cuda/rns/steps.hpp"
 
 namespace pqrsa::kernels::cuda::residues {
@@ -13,8 +12,8 @@ struct StepRange {
   unsigned count;
 };
 
-/// On the chip, x is in registers for V and in shared memory for W between steps. The two change places once
-/// the products in W are done, since those are the source of the first conversion.
+/// Between steps, W already holds the next step's q. On the chip that is in shared memory, and x in V is in
+/// registers. The two then change places, since q is the source of the first conversion.
 ///
 /// If `Full`, a base is exactly one chunk of kMaxChunkStrips, as at 4096 bits. That constant removes the
 /// branches between the tile products, and most arithmetic on addresses. The sizes in kernels/self_test.cpp
@@ -27,19 +26,23 @@ struct RunSteps : StepRange {
     const Group<OnChip> group(wave, layout());
     Panels panels(wave, layout());
     Chunk source(layout());
-    if (OnChip && group.exists()) {
-      copy_side(group.accumulator(kW), group.home(kW));
-      source.load(group.home(kV));
-    }
+    Factor factor{};
+    if (group.exists()) factor = factor_of(group, last + count - 1);
+    if (group.exists()) find_first_quotient(group, factor);
+    if (OnChip && group.exists()) source.load(group.home(kV));
 #pragma unroll 1
     for (unsigned i = count; i-- > 0;) {
-      if (group.exists()) start_step(group, source, last + i);
-      convert<kW>(group, source, panels);
-      convert<kV>(group, source, panels);
+      if (OnChip && group.exists()) source.exchange(group.accumulator(kV), group.accumulator(kW));
+      convert<kW>(group, source, panels, factor);
+      if (i > 0 && group.exists()) factor = factor_of(group, last + i - 1);
+      convert<kV>(group, source, panels, factor, i > 0);
     }
+    panels.close();
     if (OnChip && group.exists()) {
       source.store(group.home(kV));
-      copy_side(group.home(kW), group.accumulator(kW));
+#pragma unroll 1
+      for (unsigned strip = 0; strip < layout().strips; ++strip)
+        Strip::load(group.accumulator(kW), strip).store(group.home(kW), strip);
     }
   }
 
@@ -49,20 +52,21 @@ struct RunSteps : StepRange {
     return wave.layout;
   }
 
-  PQRSA_DEVICE void start_step(const Group<OnChip>& group, Chunk& source, std::uint64_t step) const {
+  [[nodiscard]] PQRSA_DEVICE Factor factor_of(const Group<OnChip>& group, std::uint64_t step) const {
     if (steps.looks_up(step)) {
       look_up(group, group.by_number([&](unsigned i) { return steps.digit(step, i); }));
     }
-    const Factor factor{steps.squares(step), steps.slot(),
-                        group.by_number([&](unsigned i) { return 0 - steps.doubles(step, i); })};
-    multiply_channels<kW>(group, factor);
-    if constexpr (OnChip) source.exchange(group.accumulator(kV), group.accumulator(kW));
-    multiply_channels<kV>(group, factor);
+    return {steps.squares(step), steps.slot(),
+            group.by_number([&](unsigned i) { return steps.doubles(step, i); })};
   }
 
-  PQRSA_DEVICE void copy_side(Quad* to, const Quad* from) const {
+  PQRSA_DEVICE void find_first_quotient(const Group<OnChip>& group, const Factor& factor) const {
 #pragma unroll 1
-    for (unsigned strip = 0; strip < layout().strips; ++strip) Strip::load(from, strip).store(to, strip);
+    for (unsigned strip = 0; strip < layout().strips; ++strip) {
+      Channels<kW, OnChip>(group, strip)
+          .quotient(group.columns(kW, strip), Strip::load(group.home(kW), strip), factor)
+          .store(group.accumulator(kW), strip);
+    }
   }
 };
 
@@ -71,18 +75,27 @@ void launch_steps(Stream& stream, const StepRange& range, unsigned blocks, std::
   launch(stream, RunSteps<OnChip, Full>{range}, blocks, bytes);
 }
 
-/// The tile products of a conversion without its loads.
+/// The tile products of a conversion, and nothing else.
 struct Spin {
   static constexpr unsigned kThreads = kBlockThreads;
+  static constexpr unsigned kPanelQuads = kMaxChunkStrips * kStripQuads;
   Limb* sink;
   unsigned rounds;
 
   PQRSA_DEVICE void operator()() const {
-    // The words all differ, or the compiler could compute one product for several sums.
-    const Strip words =
-        Strip::of([](unsigned tile, unsigned word) { return thread_index() << (4 * tile + word); });
+    // Bytes that look random draw as much power as real ones, and power is what limits a card's clock.
+    const auto noise = [](unsigned seed) {
+      return quad_of([&](unsigned word) { return (seed * 4 + word) * 0x9E3779B1U * (seed | 1); });
+    };
+    for (unsigned i = thread_index(); i < kPanelQuads; i += kThreads) shared_memory<Quad>()[i] = noise(i);
+    finish_copies();
+    sync_block();
+    const Strip words{{noise(thread_index()), noise(~thread_index())}};
+    const auto left = [&](unsigned, unsigned tile) -> const Quad& { return words.tiles[tile]; };
     StripSums sums;
-    for (unsigned round = 0; round < rounds; ++round) sums.multiply_add(words, words);
+#pragma unroll 1
+    for (unsigned round = 0; round < rounds; ++round)
+      multiply_tiles<kMaxChunkStrips>(sums.tiles, left, shared_memory<RightTile>(), kMaxChunkStrips);
     Limb total = 0;
 #pragma unroll
     for (unsigned i = 0; i < kGroupTiles * kQuadWords; ++i)
@@ -126,13 +139,13 @@ void run_steps(Stream& stream, const Wave& wave, const Steps& steps) {
 double spin(Stream& stream, Limb* sink) {
   // A small share of the budget is long enough to time. The emulator needs only to run the kernel.
 #ifdef PQRSA_EMULATED
-  constexpr unsigned kRounds = 4;
+  constexpr unsigned kRounds = 1;
 #else
-  constexpr unsigned kRounds = 1U << 15;
+  constexpr unsigned kRounds = 1U << 12;
 #endif
   const unsigned blocks = stream.card().multiprocessors;
-  launch(stream, Spin{sink, kRounds}, blocks);
-  constexpr unsigned kSourceBytes = kStripChannels * sizeof(Word);
+  launch(stream, Spin{sink, kRounds}, blocks, Spin::kPanelQuads * sizeof(Quad));
+  constexpr unsigned kSourceBytes = kMaxChunkStrips * kStripChannels * sizeof(Word);
   return 1.0 * blocks * kBlockWarps * kRounds * kGroupNumbers * kStripChannels * kPlanes * kSourceBytes;
 }
 

@@ -33,32 +33,24 @@ struct Strip {
 };
 
 /// The sums of one target strip, plane by plane.
-class StripSums {
- public:
-  /// Adds the product of a source strip and its part of a panel.
-  PQRSA_DEVICE void multiply_add(const Strip& source, const Strip& entries) {
-#pragma unroll
-    for (unsigned plane = 0; plane < kPlanes; ++plane) {
-      const RightFragment right{{entries(plane / 2, plane % 2 * 2), entries(plane / 2, plane % 2 * 2 + 1)}};
-#pragma unroll
-      for (unsigned tile = 0; tile < kGroupTiles; ++tile)
-        multiply_add_tiles(sums_[tile][plane], source.tiles[tile], right);
-    }
-  }
+struct StripSums {
+  static_assert(kPlanes == kRightTiles);
+  SumFragment tiles[kGroupTiles][kPlanes] = {};
 
-  /// The sum for one word of a quad, which is below 2^50 for one chunk.
+  /// The sum for one word of a quad, which is below 2^50 for one chunk. Shifts find each half of it, since
+  /// the multiplier has enough to do.
   [[nodiscard]] PQRSA_DEVICE std::uint64_t joined(unsigned tile, unsigned word) const {
     // A quad's words alternate between two numbers, and a sum fragment's between two channels.
     const unsigned entry = word % 2 * 2 + word / 2;
-    std::uint64_t sum = 0;
+    Word low = 0;
+    Word high = 0;
 #pragma unroll
-    for (unsigned plane = 0; plane < kPlanes; ++plane)
-      sum += std::uint64_t{sums_[tile][plane].words[entry]} << 8 * plane;
-    return sum;
+    for (unsigned plane = 0; plane < kPlanes; ++plane) {
+      low += tiles[tile][plane].words[entry] << 8 * plane;
+      high = (high + tiles[tile][plane].words[entry]) >> 8;
+    }
+    return std::uint64_t{high} << kWordBits | low;
   }
-
- private:
-  SumFragment sums_[kGroupTiles][kPlanes] = {};
 };
 
 /// The source of a conversion. Registers have no addresses, so every loop over them is unrolled.
@@ -87,15 +79,12 @@ class Chunk {
     });
   }
 
-  /// This is a warp operation.
-  [[nodiscard]] PQRSA_DEVICE StripSums times(const Quad* panel) const {
-    StripSums sums;
-#pragma unroll
-    for (unsigned i = 0; i < kMaxChunkStrips; ++i) {
-      sums.multiply_add(strips_[i], Strip::load(panel, i));
-      if (i + 1 == length_) break;
-    }
-    return sums;
+  /// Adds the product with a panel. This is a warp operation.
+  PQRSA_DEVICE void multiply_add(StripSums& sums, const RightTile* panel) const {
+    const auto left = [&](unsigned strip, unsigned tile) -> const Quad& {
+      return strips_[strip].tiles[tile];
+    };
+    multiply_tiles<kMaxChunkStrips>(sums.tiles, left, panel, length_);
   }
 
  private:

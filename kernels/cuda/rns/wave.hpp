@@ -16,10 +16,8 @@ inline constexpr unsigned kBlockWarps = 8;
 /// Every look-up reads the whole table from the card's memory, which outweighs the steps that four bits save.
 inline constexpr unsigned kWindowBits = 3;
 
-/// What a step needs of a channel.
-struct alignas(kQuadBytes) Column : rns::Field {
-  rns::Word correction;  ///< Of the conversion into this channel.
-};
+/// The shared memory that a channel takes.
+inline constexpr unsigned kColumnBytes = kQuadBytes;
 
 /// The shared memory of a group that is on the chip: one base and a spare tile.
 constexpr unsigned chip_quads(const Layout& layout) { return layout.side_quads() + kTileQuads; }
@@ -38,7 +36,7 @@ struct Placement {
 
   static Placement of(const Card& card, const Layout& layout) {
     const std::size_t panels = std::size_t{2} * layout.panel_quads() * kQuadBytes;
-    const std::size_t columns = std::size_t{2} * layout.strips * kStripChannels * sizeof(Column);
+    const std::size_t columns = std::size_t{2} * layout.strips * kStripChannels * kColumnBytes;
     for (unsigned groups = kBlockWarps; layout.chunks == 1 && groups >= kBlockWarps - 2; --groups) {
       const std::size_t bytes = panels + columns + std::size_t{groups} * chip_quads(layout) * kQuadBytes;
       if (bytes <= card.max_shared_bytes) return {true, groups, bytes};

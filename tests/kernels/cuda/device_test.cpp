@@ -62,6 +62,7 @@ TEST_CASE("high products and carry chains agree with GMP", "[device]") {
     const mpz_class right = probe.right;
     CHECK(probe.high == left * right >> 64);
     CHECK(probe.high_of_words == (left & kLowWord) * (right & kLowWord) >> 32);
+    CHECK(probe.minimum == std::min(probe.left & kLowWord, probe.right & kLowWord));
     CHECK(probe.leading_zeros == 32 - std::bit_width(probe.left & kLowWord));
     mpz_class chain = 0;
     for (unsigned word = 0; word < probe.chain.size(); ++word)
@@ -80,7 +81,6 @@ TEST_CASE("a copy to shared memory brings the wanted items and no others", "[dev
   }
   kernels::cuda::Stream stream(kernels::cuda::open_card(0));
   for (const CopyProbe& probe : probe_copies(stream, threads)) {
-    REQUIRE(probe.calls == 1);
     for (unsigned item = 0; item < CopyProbe::kItems; ++item) {
       REQUIRE(probe.arrived[item] == (item < probe.wanted ? probe.items[item] : CopyProbe::Item{}));
     }

@@ -23,6 +23,7 @@ struct ProbeThread {
     probe.odd_lefts = ballot(probe.left % 2 == 1);
     probe.high = multiply_high(probe.left, probe.right);
     probe.high_of_words = multiply_high(low(probe.left), low(probe.right));
+    probe.minimum = minimum(low(probe.left), low(probe.right));
     probe.leading_zeros = leading_zeros(low(probe.left));
 
     std::array<Word, 5> words{low(probe.left), high(probe.left), low(probe.right), high(probe.right)};
@@ -57,34 +58,48 @@ struct ProbeCopy {
     Item* const places = shared_memory<Item>() + std::size_t{thread_index()} * CopyProbe::kItems;
     for (unsigned i = 0; i < CopyProbe::kItems; ++i) places[i] = {};
     sync_block();
-    copy_to_shared_during<CopyProbe::kItems>(
-        places, reinterpret_cast<const Item*>(&probe.items), 1, [&](unsigned i) { return i < probe.wanted; },
-        [&] { ++probe.calls; });
+    for (unsigned i = 0; i < probe.wanted; ++i)
+      start_copy(places + i, reinterpret_cast<const Item*>(&probe.items) + i);
+    finish_copies();
     for (unsigned i = 0; i < CopyProbe::kItems; ++i) probe.arrived[i] = places[i].words;
   }
 };
 
-/// Deals the matrices to the lanes as device.cuh says that they lie.
+/// Deals the matrices to the warps and lanes as device.cuh says that they lie.
 struct ProbeTile {
-  static constexpr unsigned kThreads = kWarpLanes;
+  static constexpr unsigned kThreads = TileProbe::kRows / 16 * kWarpLanes;
+  static constexpr unsigned kSteps = TileProbe::kDepth / 32;
   TileProbe* matrices;
 
   PQRSA_DEVICE void operator()() const {
-    const unsigned g = lane_index() / 4;
-    const unsigned t = lane_index() % 4;
-    LeftFragment left{};
-    RightFragment right{};
-    SumFragment sum{};
-    for (unsigned byte = 0; byte < sizeof(Word); ++byte) {
-      const unsigned depth = 4 * t + byte;
-      for (unsigned i = 0; i < 4; ++i)
-        left.words[i] |= Word{matrices->left[g + 8 * (i % 2)][depth + 16 * (i / 2)]} << 8 * byte;
-      for (unsigned i = 0; i < 2; ++i) right.words[i] |= Word{matrices->right[depth + 16 * i][g]} << 8 * byte;
+    auto* const rights = shared_memory<RightTile>();
+    for (unsigned i = thread_index(); i < TileProbe::kDepth * TileProbe::kColumns; i += kThreads) {
+      const unsigned k = i / TileProbe::kColumns;
+      const unsigned n = i % TileProbe::kColumns;
+      rights[k / 32 * kRightTiles + n / 8].bytes[k % 32 / 16][n % 8][k % 16] = matrices->right[k][n];
     }
-    const auto entry = [&](unsigned i) -> Word& { return matrices->sum[g + 8 * (i / 2)][2 * t + i % 2]; };
-    for (unsigned i = 0; i < 4; ++i) sum.words[i] = entry(i);
-    multiply_add_tiles(sum, left, right);
-    for (unsigned i = 0; i < 4; ++i) entry(i) = sum.words[i];
+    finish_copies();
+    sync_block_anywhere();
+
+    const unsigned g = warp_index() * 16 + lane_index() / 4;
+    const unsigned t = lane_index() % 4;
+    const auto entry = [&](unsigned i) -> Word& {
+      return matrices->sum[g + 8 * (i % 4 / 2)][i / 4 * 8 + 2 * t + i % 2];
+    };
+    LeftFragment lefts[kSteps] = {};
+    SumFragment sums[1][kRightTiles];
+#pragma unroll
+    for (unsigned i = 0; i < kSteps * 4; ++i) {
+      const auto& row = matrices->left[g + 8 * (i % 2)];
+      for (unsigned byte = 0; byte < sizeof(Word); ++byte)
+        lefts[i / 4].words[i % 4] |= Word{row[i / 2 * 16 + 4 * t + byte]} << 8 * byte;
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kRightTiles * 4; ++i) sums[0][i / 4].words[i % 4] = entry(i);
+    const auto left = [&](unsigned step, unsigned) -> const LeftFragment& { return lefts[step]; };
+    multiply_tiles<kSteps>(sums, left, rights, kSteps);
+#pragma unroll
+    for (unsigned i = 0; i < kRightTiles * 4; ++i) entry(i) = sums[0][i / 4].words[i % 4];
   }
 };
 
@@ -110,7 +125,7 @@ std::vector<CopyProbe> probe_copies(Stream& stream, std::vector<CopyProbe> threa
 }
 
 TileProbe probe_tile(Stream& stream, const TileProbe& matrices) {
-  return run<ProbeTile>(stream, std::vector{matrices}, 1, 0).front();
+  return run<ProbeTile>(stream, std::vector{matrices}, 1, sizeof matrices.right).front();
 }
 
 }  // namespace pqrsa::test

@@ -18,7 +18,7 @@ struct ThreadProbe {
 
   std::uint64_t thread, block, blocks;
   std::uint64_t shuffled_left, shuffled_word, odd_lefts, mirrored_left, ticket;
-  std::uint64_t high, high_of_words, leading_zeros;
+  std::uint64_t high, high_of_words, minimum, leading_zeros;
   /// left + (the low word of addend) + (right << 64) + (the product of right's words << 32), as one chain.
   std::array<std::uint32_t, 5> chain;
 };
@@ -32,21 +32,20 @@ struct alignas(16) CopyProbe {
   std::array<Item, kItems> items;
   std::array<Item, kItems> arrived;  ///< Shared memory afterwards. It held zeros before.
   std::uint32_t wanted;
-  std::uint32_t calls;  ///< Of the body.
 };
 /// Runs one block of kProbeThreads.
 std::vector<CopyProbe> probe_copies(kernels::cuda::Stream& stream, std::vector<CopyProbe> threads);
 
 /// Plain matrices, as arrays of rows.
 struct TileProbe {
-  static constexpr unsigned kRows = 16;
-  static constexpr unsigned kColumns = 8;
-  static constexpr unsigned kDepth = 32;
+  static constexpr unsigned kRows = 64;
+  static constexpr unsigned kColumns = 32;
+  static constexpr unsigned kDepth = 64;
   std::array<std::array<std::uint8_t, kDepth>, kRows> left;
   std::array<std::array<std::uint8_t, kColumns>, kDepth> right;
   std::array<std::array<std::uint32_t, kColumns>, kRows> sum;
 };
-/// Adds left * right to sum with one tile product.
+/// Adds left * right to sum with four warps.
 TileProbe probe_tile(kernels::cuda::Stream& stream, const TileProbe& matrices);
 
 }  // namespace pqrsa::test
