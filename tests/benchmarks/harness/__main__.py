@@ -35,7 +35,7 @@ from .process import BenchmarkError
 from .report import Result, Setting
 from .workbench import ROOT, Case, Workbench
 
-# Each has a table in docs/performance.md.
+# The groups of cases that run unless --only names others.
 DEFAULT_TABLES = {
     "speed": speed.CASES,
     "size": sizes.CASES,
@@ -88,7 +88,8 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="tables, cases, or their first words (default: all but scale, audit-large, python and slurm)",
     )
-    add("--write", action="store_true", help="put whole tables in docs/performance.md, and redraw its plots")
+    add("--write", action="store_true", help="refresh the rows and the plot that docs/performance.md has")
+    add("--processor", metavar="NAME", help="what --write calls this processor (default: its own name)")
     add(
         "--shrink",
         type=int,
@@ -113,19 +114,6 @@ def choose_cases(options: argparse.Namespace) -> dict[str, Case]:
             raise BenchmarkError(f"--only takes the tables and cases that --help lists, not '{wanted}'")
         chosen.update(named)
     return chosen
-
-
-def tables_to_write(options: argparse.Namespace) -> dict[str, dict[str, Case]]:
-    """By their names on the page, where a table for a level of PQRSA_SIMD has that after its name."""
-    wanted = options.only or DEFAULT_TABLES
-    if options.shrink != 1 or options.json or not set(wanted) <= TABLES.keys():
-        raise BenchmarkError("--write takes whole tables at full size, and no --json")
-    if shutil.which("gnuplot") is None:
-        raise BenchmarkError("--write needs gnuplot")
-    tables = {f"{table} {os.environ.get('PQRSA_SIMD', '')}".strip(): TABLES[table] for table in wanted}
-    for table in tables:
-        page.split_at(table)
-    return tables
 
 
 def find_programs(options: argparse.Namespace) -> tuple[Path, Path, Path]:
@@ -175,7 +163,11 @@ def run(options: argparse.Namespace) -> bool:
     """Returns whether every case ran, and gave the right output."""
     if options.shrink < 1:
         raise BenchmarkError("--shrink is at least 1")
-    tables = tables_to_write(options) if options.write else {"": choose_cases(options)}
+    cases = choose_cases(options)
+    if options.write and (options.shrink != 1 or options.json):
+        raise BenchmarkError("--write takes no --shrink and no --json")
+    if options.write and cases.keys() >= sizes.CASES.keys() and shutil.which("gnuplot") is None:
+        raise BenchmarkError("--write needs gnuplot to plot the table 'size'")
     programs = find_programs(options)
     folder = (options.dir or options.build / "benchmark").resolve()
     keys = folder / "keys"
@@ -187,17 +179,21 @@ def run(options: argparse.Namespace) -> bool:
         bench = Workbench(*programs, keys, Path(temporary) / "files", options.shrink)
         setting = warm_up(bench)
         if options.json:
-            print(report.as_json(setting, list(run_cases(bench, tables[""], failures)), failures))
+            print(report.as_json(setting, list(run_cases(bench, cases, failures)), failures))
             return not failures
         print(report.heading(setting), flush=True)
-        for table, cases in tables.items():
+        machine = f"{options.processor or setting.processor}, {setting.simd}"
+        figures = {}
+        for name, case in cases.items():
             results = []
-            for result in run_cases(bench, cases, failures):
+            for result in run_cases(bench, {name: case}, failures):
                 print(report.row(result, setting), flush=True)
                 results.append(result)
-            if options.write and failures.keys().isdisjoint(cases):
-                page.write(table, setting, results)
-                plots.draw_all()
+            if options.write and name not in failures:
+                for result in results:
+                    page.write(result, machine)
+                    figures[result.name] = result.value
+        plots.draw_sizes(figures, machine)
     return not failures
 
 

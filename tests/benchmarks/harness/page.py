@@ -1,31 +1,32 @@
-"""The generated tables of docs/performance.md, which is the one place where figures are kept."""
+"""Refreshes the figures of docs/performance.md.
+
+The page chooses its rows and columns. A row whose first cell starts with `<!-- name -->` shows the result
+of that name: the first cell is the page's own text, and the table's header says what the others hold.
+"""
 
 import re
 
-from . import report
-from .process import BenchmarkError
-from .report import Result, Setting
+from .report import Result, figure_text, time_text
 from .workbench import ROOT
 
 PAGE = ROOT / "docs" / "performance.md"
 
 
-def split_at(table: str) -> tuple[str, str, str]:
-    """The text before the table, in it and after it."""
-    before, start, rest = PAGE.read_text().partition(f"<!-- table {table} -->\n")
-    inside, end, after = rest.partition("<!-- end -->\n")
-    if not end:
-        raise BenchmarkError(f"{PAGE} has no table named '{table}'")
-    return before + start, inside, end + after
-
-
-def write(table: str, setting: Setting, results: list[Result]) -> None:
-    before, _, after = split_at(table)
-    rows = [report.row(result, setting).replace("| ", f"| <!-- {result.name} -->", 1) for result in results]
-    PAGE.write_text("\n".join([before + report.heading(setting), *rows, "", after]))
-
-
-def figures(table: str) -> dict[str, float]:
-    """The result of each row that is a ratio, or a time, which is given in seconds."""
-    rows = re.findall(r"<!-- (\S+) -->(?:[^|]*\|){4} ([\d.]+)(x| s| ms) ", split_at(table)[1])
-    return {name: float(value) / (1000 if unit == " ms" else 1) for name, value, unit in rows}
+def write(result: Result, machine: str) -> None:
+    """Rewrites the result's row, if the page has one."""
+    figure = figure_text(result.value, result.unit, ".2f")
+    cells = {
+        "Time": time_text(result.seconds),
+        "Reference": time_text(result.reference_seconds),
+        "Speed-up": figure,
+        "Result": figure,
+        "Measured on": machine,
+    }
+    lines = PAGE.read_text().splitlines()
+    columns: list[str] = []
+    for number, line in enumerate(lines):
+        if line.startswith("| ---"):
+            columns = re.findall(r"\| ([^|]+) ", lines[number - 1])[1:]
+        elif line.startswith(f"| <!-- {result.name} -->"):
+            lines[number] = " | ".join([line.split(" | ")[0], *(cells[column] for column in columns)]) + " |"
+    PAGE.write_text("\n".join(lines) + "\n")
