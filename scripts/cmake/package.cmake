@@ -1,7 +1,7 @@
 # The manual, and packages of all that is installed: `cpack` makes a .tar.gz, and `cpack -G DEB` a .deb.
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY scripts/slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/pqrsa USE_SOURCE_PERMISSIONS)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME pqrsa-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness import MPI_SETTINGS, ROOT, records, stream_primes
 from installed import BUILD, CMAKE, InstalledTest, cached
+from test_docs import broken_links
 from test_ranks import has_mpi, mpirun
 
 
@@ -17,6 +18,9 @@ class Installed(InstalledTest):
         self.check_program(prefix)
         for path in prefix.rglob("*.cmake"):
             self.assertNotIn(str(BUILD), path.read_text())
+        for name in ("doc/pqrsa/README.md", "doc/pqrsa/docs/formats.md", "pqrsa/slurm/array.sbatch"):
+            self.assertTrue((prefix / "share" / name).exists(), name)
+        self.assertEqual(broken_links(prefix / "share/doc/pqrsa"), [])
 
         self.build(
             ROOT / "tests/cli/consumer",
