@@ -14,7 +14,7 @@ namespace {
 using namespace api;
 using jobs::Job;
 
-constexpr std::uint64_t kMaxOperandBits = 65536;
+constexpr std::uint64_t kMaxGf2OperandBits = 65536;
 constexpr std::size_t kShortPowerBytes = 1024;
 
 primes::Seed seed_of(const std::optional<Secret>& seed) {
@@ -41,11 +41,13 @@ mpz_class number_of(const Bytes& bytes, std::uint64_t max_bits, std::string_view
   return number;
 }
 
-std::vector<bigint::Power> powers_of(std::span<const Power> powers, std::uint64_t max_modulus_bits) {
+std::vector<bigint::Power> powers_of(std::span<const Power> powers,
+                                     std::uint64_t max_modulus_bits = bigint::kMaxPowerBits,
+                                     std::uint64_t max_operand_bits = bigint::kMaxPowerBits) {
   std::vector<bigint::Power> numbers;
   for (std::size_t i = 0; i < powers.size(); ++i) {
-    numbers.push_back({number_of(powers[i].base, kMaxOperandBits, "base", i),
-                       number_of(powers[i].exponent, kMaxOperandBits, "exponent", i),
+    numbers.push_back({number_of(powers[i].base, max_operand_bits, "base", i),
+                       number_of(powers[i].exponent, max_operand_bits, "exponent", i),
                        number_of(powers[i].modulus, max_modulus_bits, "modulus", i)});
     if (numbers.back().modulus == 0) fail(Cause::bad_input, "the modulus at index {} is zero", i);
   }
@@ -205,7 +207,7 @@ std::vector<bool> Engine::are_prime(std::span<const Bytes> numbers, const Call& 
   return computed(*this, call, [&](Job& job, Session& session) {
     std::vector<mpz_class> values(numbers.size());
     for (std::size_t i = 0; i < numbers.size(); ++i)
-      values[i] = number_of(numbers[i], primes::kMaxBits, "number", i);
+      values[i] = number_of(numbers[i], bigint::kMaxPowerBits, "number", i);
     return primes::are_prime(job, values, session.method());
   });
 }
@@ -219,19 +221,18 @@ std::vector<Bytes> Engine::power_mod(std::span<const Power> powers, const Call& 
       call.method == Method::automatic && state_->options.ranks.state() == nullptr && !call.max_seconds &&
       !call.stop.stop_requested()) {
     std::vector<mpz_class> results;
-    std::ranges::transform(powers_of(powers, kernels::kMaxModulusBits), std::back_inserter(results),
-                           bigint::lone_power);
+    std::ranges::transform(powers_of(powers), std::back_inserter(results), bigint::lone_power);
     return results_of(powers, results);
   }
   return computed(*this, call, [&](Job& job, Session& session) {
-    return results_of(powers,
-                      bigint::powmod(job, powers_of(powers, kernels::kMaxModulusBits), session.method()));
+    return results_of(powers, bigint::powmod(job, powers_of(powers), session.method()));
   });
 }
 
 std::vector<Bytes> Engine::gf2_power(std::span<const Power> powers, const Call& call) {
   return computed(*this, call, [&](Job& job, Session& /*session*/) {
-    const std::vector<bigint::Power> numbers = powers_of(powers, kernels::kMaxPolynomialDegree + 1);
+    const std::vector<bigint::Power> numbers =
+        powers_of(powers, kernels::kMaxPolynomialDegree + 1, kMaxGf2OperandBits);
     for (std::size_t i = 0; i < powers.size(); ++i) {
       if (powers[i].modulus[0] % 2 == 0)
         fail(Cause::bad_input, "the modulus at index {} has no constant term", i);

@@ -62,14 +62,13 @@ std::string_view name_of(Radix radix) { return radix == Radix::hex ? "hex" : "de
 void test_primality(Engine& engine, const Table& numbers, const Output& output, const Call& call) {
   Session::run(engine, call, [&](Session& session) {
     Context context(session, on_table(session, "math isprime", numbers, output));
-    RowHandler handler =
-        number_handler("testing", numbers.columns, {{"number", kernels::kMaxModulusBits}},
-                       [&](std::vector<mpz_class>& batch) {
-                         std::string text;
-                         for (const bool prime : primes::are_prime(context.job(), batch, session.method()))
-                           text += prime ? "prime\n" : "composite\n";
-                         return text;
-                       });
+    RowHandler handler = number_handler(
+        "testing", numbers.columns, {{"number", bigint::kMaxPowerBits}}, [&](std::vector<mpz_class>& batch) {
+          std::string text;
+          for (const bool prime : primes::are_prime(context.job(), batch, session.method()))
+            text += prime ? "prime\n" : "composite\n";
+          return text;
+        });
     handler.failure_mark.clear();  // No command takes these answers for numbers.
     answer_rows(context, handler);
   });
@@ -79,9 +78,9 @@ void power_mod(Engine& engine, const Table& rows, const Output& output, Radix ra
   Session::run(engine, call, [&](Session& session) {
     Context context(session,
                     on_table(session, fmt::format("math powmod --format {}", name_of(radix)), rows, output));
-    const std::vector<Column> columns{{"base", kMaxOperandBits},
-                                      {"exponent", kMaxOperandBits},
-                                      {"modulus", kernels::kMaxModulusBits, false}};
+    const std::vector<Column> columns{{"base", bigint::kMaxPowerBits},
+                                      {"exponent", bigint::kMaxPowerBits},
+                                      {"modulus", bigint::kMaxPowerBits, false}};
     answer_rows(
         context,
         number_handler("exponentiating", rows.columns, columns, [&](std::vector<mpz_class>& numbers) {

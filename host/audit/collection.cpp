@@ -4,12 +4,14 @@
 #include "host/primes/primality.hpp"
 #include "host/schemes/pem_text.hpp"
 #include "host/storage/error.hpp"
+#include "host/storage/log.hpp"
 #include "kernels/exponentiator.hpp"
 
 namespace pqrsa::audit {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 256;
+constexpr std::uint64_t kLeastRealBits = 500;
 constexpr std::size_t kMaxSkippedKinds = 32;
 constexpr std::uint64_t kProgressBytes = 1 << 20;
 
@@ -67,6 +69,12 @@ void Collection::add(const Place& place, const mpz_class& modulus) {
   ++summary_.keys;
   if (modulus <= 1)
     return report_.invalid(shortened(place), modulus, modulus == 0 ? "it is zero" : "it is one");
+  if (bigint::bit_length(modulus) < kLeastRealBits && !std::exchange(has_short_modulus_, true)) {
+    log::warning(
+        fmt::format("{} has a modulus of only {} bits; if that is a fingerprint, or part of a wrapped line, "
+                    "the keys are not being audited",
+                    describe(shortened(place)), bigint::bit_length(modulus)));
+  }
   const std::uint64_t twos = mpz_scan1(modulus.get_mpz_t(), 0);
   if (twos != 0) report_.invalid(shortened(place), modulus, "it is even");
   const mpz_class odd = modulus >> twos;

@@ -40,6 +40,7 @@ class Collection final : public KeySink {
   Report& report_;
   rsa::AuditSummary& summary_;
   std::string first_problem_;
+  bool has_short_modulus_ = false;
 };
 
 }  // namespace pqrsa::audit

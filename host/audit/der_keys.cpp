@@ -124,7 +124,12 @@ bool read_block(const pem::Block& block, const Place& place, KeySink& sink) {
   const std::string& label = block.label;
   const bool is_private = label.ends_with("PRIVATE KEY") && label != "OPENSSH PRIVATE KEY";
   if (is_private) return read_private_key(block.text, place, sink);
-  if (!label.ends_with("PUBLIC KEY") && label.find("CERTIFICATE") == std::string::npos && label != "PKCS7") {
+  if (label == "OPENSSH PRIVATE KEY") {
+    sink.unreadable(place, "it is an OpenSSH private key; give its .pub file");
+    return true;
+  }
+  if (!label.ends_with("PUBLIC KEY") && label.find("CERTIFICATE") == std::string::npos && label != "PKCS7" &&
+      label != "CMS") {
     sink.skip(label);
     return true;
   }
@@ -141,13 +146,14 @@ bool read_block(const pem::Block& block, const Place& place, KeySink& sink) {
 bool read_der(ConstBytes bytes, const Place& place, KeySink& sink) {
   if (bytes.empty() || bytes[0] != kSequenceTag) return false;
   if (!take_public_object(bytes, place, sink)) return read_private_key(bytes, place, sink);
-  for (Place next = place; !bytes.empty() && bytes[0] == kSequenceTag;) {
+  for (Place next = place;;) {
+    while (!bytes.empty() && bytes[0] <= ' ') bytes = bytes.subspan(1);
+    if (bytes.empty()) return true;
     ++next.line;
     if (take_public_object(bytes, next, sink)) continue;
     sink.unreadable(next, "it is damaged DER, so the rest of the file was not read");
-    break;
+    return true;
   }
-  return true;
 }
 
 void read_pem(std::string_view text, const Place& place, KeySink& sink) {

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "host/audit/der_keys.hpp"
+#include "host/audit/ssh_keys.hpp"
+#include "host/audit/text_keys.hpp"
 #include "host/bigint/residues.hpp"
 #include "host/schemes/pem_text.hpp"
 
@@ -12,6 +14,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kMaxDepth = 1000;
+// The Base64 of the shortest real modulus has more letters.
+constexpr std::size_t kKeyLetters = 80;
 
 /// The letters of a file, with its line ends.
 class Letters {
@@ -34,12 +38,12 @@ class Letters {
     if (rest_.empty()) line_end_is_due_ = false;
     rest_.remove_prefix(std::min<std::size_t>(rest_.size(), 1));
   }
-  /// Returns whether one of those letters comes.
-  bool skip_to(std::string_view wanted) {
-    for (; peek(); advance()) {
-      if (wanted.find(*peek()) != std::string_view::npos) return true;
-    }
-    return false;
+  /// Goes to one of those letters, or to the end. Returns how many it has passed, without white space.
+  std::uint64_t skip_to(std::string_view wanted) {
+    std::uint64_t passed = 0;
+    for (; peek() && wanted.find(*peek()) == std::string_view::npos; advance())
+      passed += *peek() > ' ' ? 1 : 0;
+    return passed;
   }
 
  private:
@@ -88,16 +92,22 @@ class KeyFinder final : public nlohmann::json_sax<Json> {
   }
   bool string(std::string& text) override {
     if (text.find("-----BEGIN ") != std::string::npos) read_pem(text, at(letters_.line()), sink_);
+    read_ssh_line(text, at(letters_.line()), sink_);
     if (objects_.empty()) return true;
     Object& object = objects_.back();
     if (object.member == "kty") object.type = text;
-    if (object.member == "kid") object.id = text;
-    if (object.member == "n") object.modulus = text;
+    if (object.member == "kid" || (object.member == "id" && object.id.empty())) object.id = text;
+    if (object.member == "n" || object.member == "modulus") object.modulus = text;
+    if (object.member == "finding") object.is_finding = true;
     if (object.member == "x5c" && object.certificate.empty()) object.certificate = text;
     return true;
   }
   bool end_object() override {
-    if (!objects_.back().type.empty()) add(objects_.back());
+    if (const Object& object = objects_.back(); object.is_finding) {
+      sink_.skip(kEarlierFinding);
+    } else if (!object.type.empty() || object.modulus.size() >= kKeyLetters) {
+      add(object);
+    }
     objects_.pop_back();
     return true;
   }
@@ -123,6 +133,7 @@ class KeyFinder final : public nlohmann::json_sax<Json> {
     std::string id = {};
     std::string modulus = {};
     std::string certificate = {};
+    bool is_finding = false;
   };
 
   [[nodiscard]] Place at(std::uint64_t line, std::string_view id = {}) const {
@@ -130,8 +141,12 @@ class KeyFinder final : public nlohmann::json_sax<Json> {
   }
 
   void add(const Object& key) {
-    if (key.type != "RSA") return sink_.skip(key.type);
+    if (key.type != "RSA" && !key.type.empty()) return sink_.skip(key.type);
     const Place place = at(key.line, key.id);
+    // So much Base64 never has only the letters of hex.
+    if (key.modulus.size() >= kKeyLetters &&
+        key.modulus.find_first_not_of("0123456789abcdefABCDEFxX") == std::string::npos)
+      return read_hex(key.modulus, place, sink_);
     if (const auto modulus = from_any_base64(key.modulus))
       return sink_.add(place, bigint::from_big_endian(*modulus));
     const auto certificate = from_any_base64(key.certificate);
@@ -150,7 +165,11 @@ class KeyFinder final : public nlohmann::json_sax<Json> {
 void read_json(records::LineReader& lines, const Place& file, KeySink& sink) {
   Letters letters(lines);
   // After an error, the next object may well be a whole key.
-  for (bool sound = true; letters.skip_to(sound ? "{[" : "{");) {
+  for (bool sound = true;;) {
+    const Place rest{file.input, file.source, letters.line()};
+    if (letters.skip_to(sound ? "{[" : "{") >= kKeyLetters && sound)
+      sink.unreadable(rest, "what follows its JSON is not JSON; give that in a file of its own");
+    if (!letters.peek()) return;
     const Place place{file.input, file.source, letters.line()};
     KeyFinder finder(letters, file, sink);
     sound =

@@ -4,8 +4,10 @@
 
 #include "host/audit/der_keys.hpp"
 #include "host/audit/json_keys.hpp"
+#include "host/audit/report.hpp"
 #include "host/audit/text_keys.hpp"
 #include "host/schemes/pem_text.hpp"
+#include "host/storage/log.hpp"
 #include "host/storage/sizes.hpp"
 
 namespace pqrsa::audit {
@@ -29,7 +31,9 @@ std::string_view other_format(std::string_view start) {
   const std::array magics{"\x1F\x8B"sv, "\x28\xB5\x2F\xFD"sv, "\xFD\x37zXZ"sv, "BZh"sv, "PK\3\4"sv};
   if (std::ranges::any_of(magics, [&](std::string_view magic) { return start.starts_with(magic); }))
     return "compressed; unpack it, or pipe it in";
-  return "binary, and no key or certificate in DER";
+  return start.starts_with("0\x81") || start.starts_with("0\x82")
+             ? "DER that is damaged, or of an unknown kind"
+             : kUnknownBinary;
 }
 
 /// known_hosts may start with "[host]:port".
@@ -43,7 +47,7 @@ bool is_json(std::string_view start) {
 }  // namespace
 
 void for_each_file(const storage::Path& folder, const std::function<bool(const storage::Path&)>& is_excluded,
-                   const std::function<void(const storage::Path&)>& visit) {
+                   const std::function<void(const storage::Path&)>& visit, bool warns) {
   std::error_code problem;
   for (std::filesystem::directory_iterator entry(folder, problem), end; !problem && entry != end;
        entry.increment(problem)) {
@@ -52,9 +56,13 @@ void for_each_file(const storage::Path& folder, const std::function<bool(const s
     if (path.filename().native().starts_with(".pqrsa-")) continue;
     if (entry->is_regular_file(ignored)) {
       visit(path);
-    } else if (entry->is_directory(ignored) && !entry->is_symlink(ignored) && !is_excluded(path) &&
+    } else if (entry->is_symlink(ignored)) {
+      if (warns)
+        log::warning(
+            fmt::format("{} is a link that leads to no file, and is not followed", printable(path.native())));
+    } else if (entry->is_directory(ignored) && !is_excluded(path) &&
                !(path.extension() == ".work" && exists(path / "job", ignored))) {
-      for_each_file(path, is_excluded, visit);
+      for_each_file(path, is_excluded, visit, warns);
     }
   }
   if (problem) fail(Cause::bad_input, "cannot read the folder {}: {}", folder.string(), problem.message());

@@ -4,6 +4,9 @@
 
 namespace pqrsa::audit {
 
+/// The kind under which a line of a report is skipped.
+inline constexpr std::string_view kEarlierFinding = "earlier finding";
+
 /// Takes what the readers of key files find.
 class KeySink {
  public:

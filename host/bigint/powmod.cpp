@@ -5,6 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "host/bigint/long_power.hpp"
+
 namespace pqrsa::bigint {
 namespace {
 
@@ -33,6 +35,8 @@ std::uint64_t padded_width(const mpz_class& value) {
   const std::uint64_t width = std::max<std::uint64_t>(mpz_size(value.get_mpz_t()), 1);
   return round_up(width, std::max<std::uint64_t>(std::bit_floor(width) / 8, 1));
 }
+
+bool is_long(std::uint64_t width) { return width * kLimbBits > kernels::kMaxModulusBits; }
 
 std::uint64_t twos_in(const mpz_class& value) { return mpz_scan1(value.get_mpz_t(), 0); }
 
@@ -73,7 +77,7 @@ Extent raise(Job& job, const Extent& bases, const Extent& exponents, const Exten
   return results;
 }
 
-/// Like `raise`, with each power alone in GMP.
+/// Like `raise`, with each power alone on one core.
 Extent raise_singly(Job& job, const Extent& bases, const Extent& exponents, const Extent& moduli) {
   Extent results = job.create("powers", bases.count, bases.width);
   job.run({.name = "powers",
@@ -85,7 +89,9 @@ Extent raise_singly(Job& job, const Extent& bases, const Extent& exponents, cons
                return from_limbs(task.read(task.share(numbers)));
              };
              storage::SecretLimbs limbs(bases.width);
-             to_limbs(limbs, lone_power({ours(bases), ours(exponents), ours(moduli)}));
+             to_limbs(limbs, is_long(bases.width) ? long_power(ours(bases), ours(exponents), ours(moduli),
+                                                               [&] { task.check_stop(); })
+                                                  : lone_power({ours(bases), ours(exponents), ours(moduli)}));
              task.write(task.share(results), limbs);
            }});
   return results;
@@ -139,7 +145,7 @@ std::vector<mpz_class> powmod(Job& job, std::span<const Power> powers, MethodOpt
     const mpz_class& odd = odd_parts[i];
     if (odd != 1)
       batches[{padded_width(odd), padded_width(powers[i].exponent),
-               uses[odd] >= kLeastSharing ? odd : mpz_class()}]
+               uses[odd] >= kLeastSharing && !is_long(padded_width(odd)) ? odd : mpz_class()}]
           .push_back(i);
   }
 
@@ -157,7 +163,8 @@ std::vector<mpz_class> powmod(Job& job, std::span<const Power> powers, MethodOpt
     const bool few =
         !method && members.size() <= (job.layout().has_cards ? kFewPowersBesideCard : kFewPowers);
     const storage::SecretLimbs limbs =
-        job.fetch(few ? raise_singly(job, bases, exponents, moduli)
+        job.fetch(few || is_long(shape.width)
+                      ? raise_singly(job, bases, exponents, moduli)
                       : raise(job, bases, exponents, moduli, choose_method(job, method, shape.width)));
     for (std::size_t i = 0; i < members.size(); ++i)
       results[members[i]] = from_limbs(std::span(limbs).subspan(i * shape.width, shape.width));

@@ -1,4 +1,4 @@
-// Batches of word-sized to 16384-bit exponentiations, on numbers that the host holds.
+// Batches of exponentiations, on numbers that the host holds.
 #pragma once
 
 #include <gmpxx.h>
@@ -12,7 +12,10 @@
 
 namespace pqrsa::bigint {
 
-/// Nothing is negative, and the modulus has 1 to kernels::kMaxModulusBits bits.
+/// Of a base, an exponent or a modulus.
+inline constexpr std::uint64_t kMaxPowerBits = 1 << 20;
+
+/// Nothing is negative, and the modulus is not zero.
 struct Power {
   mpz_class base;
   mpz_class exponent;
@@ -20,7 +23,7 @@ struct Power {
 };
 
 /// Each base^exponent mod modulus, in order, as mpz_powm gives it. Sizes may be mixed. The kernels take the
-/// odd part of each modulus, and GMP its power of two.
+/// odd part of each modulus, unless that is too long for them, and GMP its power of two.
 std::vector<mpz_class> powmod(Job& job, std::span<const Power> powers, MethodOption method);
 
 /// How to cut `count` exponentiations into tasks of whole batches, if each takes `limbs_each` limbs beside

@@ -93,7 +93,7 @@ std::vector<Command> number_commands() {
       {.name = "math isprime",
        .summary = "Test each line's number with Baillie-PSW",
        .options =
-           {{.name = "FILE", .value = "", .help = "A number on each line, up to 16384 bits", .fallback = "-"},
+           {{.name = "FILE", .value = "", .help = "A number on each line, up to 2^20 bits", .fallback = "-"},
             column_option(),
             method_option(),
             output_option("\"prime\" or \"composite\" for each line"),
@@ -107,7 +107,7 @@ std::vector<Command> number_commands() {
        .summary = "Compute base^exponent mod modulus for each line",
        .options = {{.name = "FILE",
                     .value = "",
-                    .help = "Lines of \"base exponent modulus\", up to 16384 bits",
+                    .help = "Lines of \"base exponent modulus\", up to 2^20 bits",
                     .fallback = "-"},
                    column_option(3),
                    method_option(),

@@ -91,7 +91,7 @@ Secret Binding::digest(const std::function<void()>& check_stop) const {
 
 std::string Binding::differences(bool with_passphrase) const {
   std::vector<std::string> names;
-  if (!inputs.empty()) names.emplace_back("another key or input");
+  if (!inputs.empty() || listed_inputs) names.emplace_back("another key or input");
   if (!drawn && stream_key != Secret{}) names.emplace_back("another seed");
   if (with_passphrase) names.emplace_back("another passphrase");
   return names.empty() ? "a record that was altered" : fmt::format("{}", fmt::join(names, " or "));

@@ -31,7 +31,7 @@ void write_report(const storage::Path& path, const Report& report);
 /// Refuses a file that is missing or damaged.
 Report read_report(const storage::Path& path);
 
-/// The file of --timings, which docs/formats.md describes.
+/// The file of --timings, which docs/cluster.md describes.
 std::string timings_text(const Report& report, bool finished);
 /// How every such file starts.
 inline constexpr std::string_view kTimingsStart = "{\n  \"pqrsa_timings\"";

@@ -1,12 +1,16 @@
 #include "host/primes/primality.hpp"
 
 #include "host/bigint/powmod.hpp"
+#include "host/bigint/residues.hpp"
+#include "host/primes/long_primality.hpp"
 
 namespace pqrsa::primes {
 namespace {
 
 constexpr unsigned long kSmallFactorBound = 1000;
 constexpr std::uint64_t kTasksPerLane = 16;
+
+bool is_long(const mpz_class& number) { return bigint::bit_length(number) > kernels::kMaxModulusBits; }
 
 /// Indices of the numbers that only Baillie-PSW can judge.
 std::vector<std::size_t> suspects(jobs::Job& job, std::span<const mpz_class> numbers,
@@ -16,9 +20,10 @@ std::vector<std::size_t> suspects(jobs::Job& job, std::span<const mpz_class> num
   std::vector<std::size_t> tested;
   std::vector<bigint::Power> tests;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
-    if (numbers[i].fits_ulong_p()) {
+    if (!numbers[i].fits_ulong_p() && gcd(numbers[i], small_primes) != 1) continue;
+    if (numbers[i].fits_ulong_p() || is_long(numbers[i])) {
       left.push_back(i);
-    } else if (gcd(numbers[i], small_primes) == 1) {
+    } else {
       tested.push_back(i);
       tests.push_back({2, numbers[i] - 1, numbers[i]});
     }
@@ -45,8 +50,13 @@ std::vector<bool> are_prime(jobs::Job& job, std::span<const mpz_class> numbers, 
            .portion = left.size() / (kTasksPerLane * job.layout().lanes) + 1,
            .run = [&](jobs::Task& task) {
              std::vector<Limb> verdicts(task.count());
-             for (std::size_t i = 0; i < verdicts.size(); ++i)
-               verdicts[i] = passes_baillie_psw(numbers[left[task.index() + i]]) ? 1 : 0;
+             for (std::size_t i = 0; i < verdicts.size(); ++i) {
+               const mpz_class& number = numbers[left[task.index() + i]];
+               task.check_stop();
+               verdicts[i] =
+                   (is_long(number) ? passes_long_baillie_psw(task, number) : passes_baillie_psw(number)) ? 1
+                                                                                                          : 0;
+             }
              task.write(task.share(results), verdicts);
            }});
   const storage::SecretLimbs verdicts = job.fetch(results);

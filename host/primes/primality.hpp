@@ -13,7 +13,7 @@ namespace pqrsa::primes {
 /// No composite is known to pass, and none below 2^64 does.
 bool passes_baillie_psw(const mpz_class& number);
 
-/// The same for many numbers of up to kMaxBits bits. The back end first weeds out most composites.
+/// The same for many numbers of any length. The back end first weeds out most composites.
 std::vector<bool> are_prime(jobs::Job& job, std::span<const mpz_class> numbers, bigint::MethodOption method);
 
 }  // namespace pqrsa::primes

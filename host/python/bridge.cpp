@@ -54,7 +54,6 @@ std::vector<std::pair<int, Bytes>> Machine::take_messages() {
 }
 
 void Run::perform(const std::function<void(Engine&, const Call&)>& work) const {
-  std::stop_source stop;
   std::mutex mutex;
   std::optional<Progress> latest;
   Call settings = call;
@@ -79,7 +78,7 @@ void Run::perform(const std::function<void(Engine&, const Call&)>& work) const {
         on_progress(progress->stage, progress->unit, progress->done, progress->total, progress->seconds_left);
     }
   } catch (const nb::python_error&) {
-    stop.request_stop();
+    std::stop_source(stop).request_stop();
     while (!has_ended()) continue;
     throw;
   }

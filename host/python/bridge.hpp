@@ -66,6 +66,7 @@ struct Run {
   Machine* machine;
   Call call = {};
   nb::object on_progress = nb::none();
+  std::stop_source stop = {};
 
   /// Does `work` on another thread, while this one lets go of the GIL and looks out for signals. If a
   /// signal's handler or `on_progress` raises an exception, that stops the work and is passed on.

@@ -34,6 +34,7 @@ void bind(nb::module_& module) {
          "__init__", [](Run* place, Machine& machine) { new (place) Run{&machine}; }, nb::keep_alive<1, 2>())
       .def("use_passphrase",
            [](Run& self, const std::string& passphrase) { self.call.passphrase = passphrase; })
+      .def("stop", [](Run& self) { self.stop.request_stop(); })
       .def("allow_replacing", [](Run& self) { self.call.replace = true; })
       .def("report_to",
            [](Run& self, nb::callable on_progress) { self.on_progress = std::move(on_progress); })

@@ -107,6 +107,7 @@ void bind_arithmetic(nb::module_& module, nb::class_<Run>& run) {
   const auto either_add = [](auto&&... arguments) { return add(arguments...); };
   forward<Array, Array>(run, "add", either_add);
   forward<Array, Operand>(run, "add_plain", either_add);
+  forward<Array, Array>(run, "join", join);
   forward<Array>(run, "negate", negate);
   forward<Array, Operand>(run, "scale", multiply);
   forward<Array, std::size_t, Operand, std::uint64_t>(run, "contract", contract);

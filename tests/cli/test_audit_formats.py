@@ -28,6 +28,14 @@ def jwk(n, **more):
     }
 
 
+def pem_of(n):
+    """PKCS #1, for a modulus of 1023 or 1024 bits."""
+    number = n.to_bytes(n.bit_length() // 8 + 1, "big")
+    body = bytes([2, 0x81, len(number)]) + number + bytes([2, 1, 3])
+    text = base64.encodebytes(bytes([0x30, 0x81, len(body)]) + body).decode()
+    return f"-----BEGIN RSA PUBLIC KEY-----\n{text}-----END RSA PUBLIC KEY-----"
+
+
 class Text(AuditTest):
     def setUp(self):
         super().setUp()
@@ -81,7 +89,51 @@ class Text(AuditTest):
         block = f'---- BEGIN SSH2 PUBLIC KEY ----\nComment: "x"\n{b[:64]}\n{b[64:]}\n---- END SSH2 PUBLIC KEY ----\n'
         self.assertEqual(len(self.found(f"{kind} {ssh_blob(kind, 'nonce', 3, self.a, 'more')}\n{block}")), 2)
 
+    def test_no_row_is_taken_for_a_header_or_a_comment(self):
+        a, b = f"{self.a:x}", f"{self.b:x}"
+        header = "N,id,modulus,note\n"
+        text = f'{header}1,ec,,no modulus\n#2,x,{a},"one\ntwo"\n{header}3,y,{b},N\n'
+        self.assertEqual(self.found(text), [(3, "x", "f"), (6, "y", "f")])
+        self.assertEqual(len(self.found(f"host,old modulus,new modulus\nweb,{a},{b}\n")), 2)
+        self.assertEqual(self.found(f"{a},web\n{b},mail\n"), [(1, "web", "f"), (2, "mail", "f")])
+        for text in (f"host,key,signature\nweb,{a},{b}\n", f"n,key\n101,{a}\n"):
+            self.write("in", text.encode())
+            self.refuses(2, "give --column", "rsa audit in")
+
+    def test_joined_and_cut_files_hide_no_key(self):
+        a, b = (f"ssh-rsa {ssh_blob('ssh-rsa', 65537, n)}" for n in (self.a, self.b))
+        pem = pem_of(self.a)
+        for text in (
+            f"{a} me{b} you",
+            f"{pem}{b}",
+            f"{b} you{pem}",
+            f"{pem[:99]}\n{a}\n{b}",
+            json.dumps([{"key": a}, {"key": b}]),
+        ):
+            self.found(text)
+        self.assertEqual(self.found(f'id,key\nweb,"{pem}"\nmail,{self.b:x}\n')[0], (2, "web", "f"))
+        self.found(f"modulus:\n    00:b0:f1:\n    a9\n{pem}\n{b}")
+        self.assertIn("audited 2 RSA keys", self.said)
+        for rest in (f"x,{self.sound:x}L", json.dumps(jwk(self.sound))):
+            self.assertEqual(self.found(f"{pem}\n{b}\n{rest}")[-1][2], "i")
+        self.assertIn("i", [kind for _, _, kind in self.found(json.dumps([jwk(self.a), jwk(self.b)]) + pem)])
+
+    def test_base64_may_start_with_two_slashes(self):
+        pem = pem_of(self.sound | (1 << 600) - 1)
+        self.assertIn("\n//", pem)
+        self.write("in", pem.encode())
+        self.assertEqual(self.audit("in"), [])
+
+    def test_a_folder_with_an_earlier_report_and_a_compressed_file(self):
+        (self.folder / "keys").mkdir()
+        self.write("keys/list", f"{self.a:x}\n{self.b:x}\n".encode())
+        for words in ("-o keys/may.txt", "--json -o keys/may.json"):
+            self.attempt(f"rsa audit keys/list {words}")
+        self.write("keys/more.gz", gzip.compress(b"f\n"))
+        self.assertEqual([f["finding"] for f in self.audit("keys")], ["factored", "factored", "invalid"])
+
     def test_json_web_keys(self):
+        self.found(json.dumps([{"n": jwk(self.a)["n"]}, {"kty": "RSA", "n": f"{self.b:x}"}]))
         keys = [jwk(self.a, kid="one"), {"kty": "EC", "crv": "P-256"}, jwk(self.b)]
         self.assertEqual(self.found(json.dumps({"keys": keys})), [(1, None, "f"), (1, "one", "f")])
         self.assertIn("skipped 1 EC", self.said)

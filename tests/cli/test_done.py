@@ -85,6 +85,8 @@ class Identity(DoneTest):
         "paillier encrypt": f"{PAILLIER} number",
         "paillier decrypt": f"{PAILLIER} paillier/standard.json",
         "paillier scale": f"{PAILLIER} --by 2 paillier/standard.json",
+        "paillier dot": f"{PAILLIER} --weights number one.json",
+        "rsa audit": "moduli",
         "paillier rerandomise": f"{PAILLIER} paillier/standard.json",
         "paillier permute": f"{PAILLIER} large",
         "paillier combine": "--key paillier/board.pub paillier/board.json paillier/board-1.parts parts",
@@ -124,6 +126,8 @@ class Identity(DoneTest):
         self.write("large", lines([2**600 + 1]))
         self.write("powers", b"3 5 7\n")
         self.write("block", b"00\n")
+        self.write("moduli", b"8F\n143\n")
+        self.pqrsa(f"paillier encrypt {self.PAILLIER} number -o one.json")
         self.pqrsa("sign --key v1.key --format nist m -o m.sm")
         self.pqrsa("rsa mark --purpose blind rsa/private.pem -o blind.pem")
         self.pqrsa(f"rsa blind {self.RSA} --state blinded.state -o blinded")

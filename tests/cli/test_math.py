@@ -80,6 +80,24 @@ class Powmod(CommandTest):
             self.assertEqual(self.pqrsa(f"math powmod {options}", stdin=text), lines(expected))
         self.assertEqual(self.pqrsa("math powmod --format hex", stdin=text), lines(map(hex, expected)))
 
+    def test_moduli_too_long_for_the_kernels(self):
+        bits = self.random.getrandbits
+        cases = [
+            (bits(size + 70), bits(40), bits(size) | 1 << size - 1) for size in (16385, 16448, 20011, 33000)
+        ]
+        ones = 2**20480 - 1
+        cases += [
+            (ones - 1, 2**65 - 1, ones),
+            (0, 0, ones),
+            (ones, 1, ones),
+            (3, 77, ones << 9),
+            (bits(99), bits(70000), 1009),
+        ]
+        text = lines(" ".join(map(hex, case)) for case in cases)
+        self.assertEqual(
+            self.pqrsa("math powmod --format hex", stdin=text), lines(hex(pow(*case)) for case in cases)
+        )
+
     def test_text_as_people_write_it(self):
         for text in [
             "2 10 1000\n171 2 7",
@@ -103,7 +121,7 @@ class Powmod(CommandTest):
             ("#DIV/0!,3,5", "spreadsheet's error"),
             (' "#N/A"', "spreadsheet's error"),
             ('2,"",3,5', "empty field"),
-            (f"2 3 {2**16384:#x}", "16385 bits.*16384"),
+            (f"2 3 {2**2**20:#x}", "1048577 bits.*1048576"),
             ("9" * 2**21, "longer than the limit"),
         ]:
             result = self.refuses(
@@ -124,7 +142,9 @@ class Powmod(CommandTest):
 
     def test_timings_serve_only_the_same_threads_and_build(self):
         def remembered(options):
-            self.pqrsa(f"math powmod {options}", stdin=b"3 5 7\n", XDG_CACHE_HOME=str(self.folder / "cache"))
+            self.pqrsa(
+                f"math powmod {options}", stdin=b"3 5 7\n" * 3, XDG_CACHE_HOME=str(self.folder / "cache")
+            )
             return len(self.read("cache/pqrsa/timings").splitlines()) - 1
 
         each = remembered("--threads 1")
@@ -136,7 +156,9 @@ class Powmod(CommandTest):
         cache = self.folder / "cache/pqrsa/timings"
 
         def run(home=self.folder / "cache"):
-            self.assertEqual(self.pqrsa("math powmod", stdin=b"2 5 101\n", XDG_CACHE_HOME=str(home)), b"32\n")
+            self.assertEqual(
+                self.pqrsa("math powmod", stdin=b"2 5 101\n" * 3, XDG_CACHE_HOME=str(home)), b"32\n" * 3
+            )
 
         run()
         self.assertRegex(cache.read_text(), "montgomery at 128 bits(.|\n)*rns at 128 bits")
@@ -166,6 +188,11 @@ class IsPrime(CommandTest):
         verdicts = ["prime" if prime else "composite" for prime in [*expected, *large.values()]]
         self.assertEqual(self.pqrsa("math isprime", stdin=lines([*small, *large])), lines(verdicts))
         self.refuses(2, "line 1: a comma in it may mark thousands", "math isprime", stdin=b"1,009\n")
+
+    def test_numbers_too_long_for_the_kernels(self):
+        # The second is a strong pseudoprime to the base 2, as every composite Mersenne number is.
+        text = lines(map(hex, [2**19937 - 1, 2**16411 - 1, 2**2**20 - 1]))
+        self.assertEqual(self.pqrsa("math isprime", stdin=text), b"prime\ncomposite\ncomposite\n")
 
     @needs_vectors
     def test_published_pseudoprimes_are_composite(self):

@@ -8,7 +8,7 @@ endif()
 set(use_clang ${CMAKE_CURRENT_SOURCE_DIR}/instead ${PQRSA_FUZZ_COMPILER})
 
 set(parsers
-  audit/der_keys.cpp audit/json_keys.cpp audit/key_files.cpp audit/text_keys.cpp
+  audit/der_keys.cpp audit/json_keys.cpp audit/key_files.cpp audit/ssh_keys.cpp audit/text_keys.cpp
   jobs/checkpoints.cpp jobs/job_record.cpp jobs/journal.cpp jobs/workspace.cpp
   keys/key_file.cpp keys/private_key.cpp keys/protection.cpp keys/public_key.cpp
   primes/joined/prepared_search.cpp primes/joined/result_file.cpp primes/seed.cpp

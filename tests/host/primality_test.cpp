@@ -1,7 +1,8 @@
 #include <gmpxx.h>
 
+#include "host/primes/long_primality.hpp"
 #include "host/primes/secret_primality.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/host/rig.hpp"
 
 namespace pqrsa::test {
 namespace {
@@ -34,7 +35,32 @@ TEST_CASE("the constant-time Baillie-PSW test agrees with GMP's", "[primes]") {
   }
 }
 
-TEST_CASE("its Lucas half finds strong pseudoprimes to base 2", "[primes]") {
+TEST_CASE("the Baillie-PSW test by transforms agrees with GMP's", "[primes]") {
+  for_each_rig(
+      [](Rig& rig) {
+        const mpz_class small_primes = mpz_class::primorial(1000);
+        // These are strong pseudoprimes to the base 2, and the last is a square.
+        Integers numbers{mpz_class(3825123056546413051UL), (mpz_class(1) << 67) - 1, 1093 * 1093};
+        for (unsigned twos = 1; twos < (rig.emulated ? 3 : 70); ++twos) {
+          for (const int sign : {1, -1}) {
+            for (mpz_class number = (mpz_class(5) << 70) + (mpz_class(1) << twos) + sign;;
+                 number += mpz_class(2) << twos) {
+              if (gcd(number, small_primes) == 1) numbers.push_back(number);
+              if (is_prime(number)) break;
+            }
+          }
+        }
+        std::size_t wrong = 0;
+        rig.job.run({.name = "test", .run = [&](jobs::Task& task) {
+                       for (const mpz_class& number : numbers)
+                         wrong += primes::passes_long_baillie_psw(task, number) != is_prime(number) ? 1 : 0;
+                     }});
+        CHECK(wrong == 0);
+      },
+      {kRoomy});
+}
+
+TEST_CASE("the constant-time Lucas test finds strong pseudoprimes to base 2", "[primes]") {
   // They are common among the products p (2p - 1) of two primes.
   int found = 0;
   for (mpz_class p = (mpz_class(5) << 61) / 12 * 12 + 1; found < 20; p += 12) {

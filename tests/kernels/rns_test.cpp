@@ -116,6 +116,24 @@ TEST_CASE("RNS powers fold a shared modulus of any length", "[rns]") {
   });
 }
 
+TEST_CASE("RNS powers of one number are right, however many threads share it", "[rns]") {
+  for_each_backend([](Backend& backend) {
+    Random random(27);
+    if (backend.info().backend != "cpu") return;
+    for (const std::uint64_t width : {1, 13, 14, 15, 64, 130, 256}) {
+      const std::uint64_t bits = width * kLimbBits;
+      for (const mpz_class& modulus :
+           Integers{random_rough(random, bits), 9, last_channel(backend, bits, rns::kW)}) {
+        for (const mpz_class& base : Integers{0, modulus / 4, modulus - 1}) {
+          Operands operands;
+          operands.add(base, base == modulus / 4 ? random.bits(kLimbBits) : mpz_class(1), modulus);
+          check_power(backend, backend.rns(), operands, width);
+        }
+      }
+    }
+  });
+}
+
 TEST_CASE("RNS powers fill the device at 4096 bits", "[rns][.full]") {
   for_each_backend([](Backend& backend) {
     Random random(29);

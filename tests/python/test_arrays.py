@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pqrsa import RangeError
-from pqrsa.paillier import PrivateKey
+from pqrsa.paillier import PrivateKey, concatenate
 
 
 def integers(draw, *shape, bits=40):
@@ -62,6 +62,7 @@ def test_the_type_of_a_result(key, encrypt):
         lambda a: a[1, 2, 3],
         lambda a: a[:0],
         lambda a: a.T,
+        lambda a: np.reshape(np.transpose(a), (6, 4)),
         lambda a: a.transpose(1, 0, 2).reshape(-1, 4)[2:],
         lambda a: a.sum(),
         lambda a: a.sum(1),
@@ -138,6 +139,29 @@ def test_packing(draw, encrypt, holds):
         x * 2**40
 
 
+def test_a_packed_array_keeps_the_digits_of_an_addend(key, encrypt):
+    halves = encrypt([1, 2, 3], pack=True, headroom=99) / 2
+    assert np.allclose(key.decrypt(halves + 0.03), [0.53, 1.03, 1.53], rtol=0, atol=2**-50)
+    assert np.allclose(key.decrypt(encrypt([[1.5, 2], [3, 4]], pack=True).sum(0) / 3), [1.5, 2])
+    with pytest.raises(RangeError):
+        encrypt([1, 2, 3], pack=True) / 2 + 0.03
+
+
+def test_lists_of_numpys_numbers(encrypt, holds):
+    holds(encrypt([np.array(1e16), np.array(2.75)]), [1e16, 2.75])
+    holds(encrypt([np.uint64(2**53 - 1), -1]) * 3, [3 * 2**53 - 3, -3])
+    holds(encrypt(np.float32([0.1]), max=0.1), np.float32([0.1]))
+    holds(encrypt([2**70], max=2.0**70), [2**70])
+
+
+def test_concatenation(encrypt, holds):
+    holds(concatenate([encrypt([1, 2]), encrypt([]), encrypt([0.5]) * 3]), [1, 2, 1.5])
+    holds(concatenate(encrypt(row, pack=True)[None] for row in ([1, 2], [3, 4])), [[1, 2], [3, 4]])
+    for parts in ([encrypt(1), encrypt(2)], [encrypt([1]), encrypt([[2]])], [encrypt([1]), encrypt(2)]):
+        with pytest.raises(ValueError, match="axis"):
+            concatenate(parts)
+
+
 def test_nothing_wraps_around(key, encrypt, holds):
     encrypted, plain = encrypt([-1, 1]), 1
     with pytest.raises(OverflowError, match="wrap"):
@@ -161,6 +185,8 @@ def test_the_public_fields_tell_nothing_of_ordinary_numbers(encrypt):
     ("slip", "error"),
     [
         (lambda encrypt: encrypt([float("nan")]), ValueError),
+        (lambda encrypt: encrypt([np.ma.array([1, 2], mask=[0, 1])]), ValueError),
+        (lambda encrypt: encrypt([1]).sum_by_bucket(np.ma.array([0], mask=[1])), ValueError),
         (lambda encrypt: encrypt(["1"]), TypeError),
         (lambda encrypt: encrypt([1j]), TypeError),
         (lambda encrypt: encrypt([2**60 + 1, 0.5]), ValueError),

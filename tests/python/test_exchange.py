@@ -36,7 +36,18 @@ def test_encryption_is_random_and_results_leave_with_fresh_masks(encrypt):
         return [each.ciphertext(be_secure=False) for each in encrypted.to_phe()]
 
     zeros = encrypt([0] * 40)
-    assert len(set(values(zeros) + values(zeros * 1) + values(zeros * 0) + values(zeros + 0))) == 160
+    assert (
+        len(
+            set(
+                values(zeros)
+                + values(zeros * 1)
+                + values(zeros * 0)
+                + values(zeros + 0)
+                + values(zeros[::-1])
+            )
+        )
+        == 200
+    )
 
 
 def test_pickles(key, encrypt):

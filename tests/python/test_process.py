@@ -23,6 +23,8 @@ ENDLESS = [
     "pqrsa.primes(8192, 100_000)",
     "pqrsa.powmod([3] * 50_000, (1 << 16_000) - 1, (1 << 16_000) + 1)",
     "pqrsa.is_prime([2**11213 - 1] * 50_000)",
+    "pqrsa.powmod(3, 2**500_000 - 1, 2**500_000 + 1)",
+    "pqrsa.is_prime(2**756839 - 1)",
     "pqrsa.pq.generate_key('k', '32MiB')",
     "pqrsa.paillier.PrivateKey.generate(4096, fixed_base=False).public_key.encrypt(range(200_000))",
 ]
@@ -43,6 +45,16 @@ except KeyboardInterrupt:
     assert (
         subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60).stdout == b"[23]\n"
     )
+
+
+def test_python_exits_while_a_daemon_thread_computes():
+    program = """
+import threading, time, pqrsa
+threading.Thread(target=lambda: [pqrsa.primes(1024, 20) for _ in iter(int, 1)], daemon=True).start()
+time.sleep(0.3)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_progress_can_stop_a_call():

@@ -93,8 +93,7 @@ void verify(Engine& engine, const Input& public_key, const Items& messages, cons
         parsed.push_back(scheme::from_der(both.first(both.size() - hash.bytes())));
       }
       Strings verdicts;
-      for (const bool valid : scheme::verify(job, key, digests, parsed, session.method()))
-        verdicts.emplace_back(1, valid);
+      for (const bool valid : scheme::verify(job, key, digests, parsed)) verdicts.emplace_back(1, valid);
       return verdicts;
     };
     batches.run({bigint::bit_length(key.p), prepare, shared_step(batches.context(), verify_all),

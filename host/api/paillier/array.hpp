@@ -39,11 +39,11 @@ struct Array::State {
 
   [[nodiscard]] const scheme::PublicKey& pub() const { return key.state->key; }
   /// The key, with the range of a slot if it is packed.
-  [[nodiscard]] scheme::PublicKey range() const;
+  [[nodiscard, gnu::visibility("hidden")]] scheme::PublicKey range() const;
   /// Of a packed ciphertext.
-  [[nodiscard]] std::uint64_t slots() const;
+  [[nodiscard, gnu::visibility("hidden")]] std::uint64_t slots() const;
   /// Refuses a shape that is too large, or does not fit the packing. Returns the number of ciphertexts.
-  [[nodiscard]] std::uint64_t checked_size() const;
+  [[nodiscard, gnu::visibility("hidden")]] std::uint64_t checked_size() const;
 };
 
 PublicKey held(scheme::PublicKey key);

@@ -51,8 +51,9 @@ struct Axis {
   std::uint64_t inner = 1;
 
   Axis(const State& array, std::size_t axis) {
-    if (axis + (array.packing ? 1 : 0) >= array.shape.size())
-      fail(Cause::bad_input, "the array has no axis {}, or that one is packed", axis);
+    if (axis >= array.shape.size()) fail(Cause::bad_input, "the array has no axis {}", axis);
+    if (array.packing && axis + 1 == array.shape.size())
+      fail(Cause::bad_input, "the numbers of a packed axis cannot be added to each other");
     for (std::size_t i = 0; i < array.shape.size(); ++i)
       (i < axis ? outer : i == axis ? length : inner) *= array.shape[i];
   }
@@ -119,6 +120,15 @@ State lowered(ArrayCall& work, const State& array, std::int64_t exponent) {
   return with(array, work.ring(array.key).power(array.values, factor), encoding);
 }
 
+void require_alike(const State& left, const State& right) {
+  if (left.pub().id != right.pub().id) fail(Cause::bad_input, "the arrays are under different keys");
+  const Packing ours = left.packing.value_or(Packing());
+  const Packing theirs = right.packing.value_or(Packing());
+  if (ours.row_numbers != theirs.row_numbers || ours.slot_bits != theirs.slot_bits)
+    fail(Cause::bad_input,
+         "the arrays are packed differently; pack both, with the same --max, --exponent and --headroom");
+}
+
 Array sum_of(ArrayCall& work, State left, State right) {
   const std::int64_t exponent = std::min(left.encoding.exponent, right.encoding.exponent);
   left = lowered(work, left, exponent);
@@ -129,9 +139,13 @@ Array sum_of(ArrayCall& work, State left, State right) {
   return held(with(left, work.ring(left.key).multiply(left.values, right.values), encoding));
 }
 
-Mantissas factors_of(const State& array, const Operand& factors) {
-  return scheme::mantissas_of(
-      factors.numbers,
+Mantissas mantissas_of(const ArrayCall& work, const Plain& numbers, const scheme::Scale& scale) {
+  return scheme::mantissas_of(numbers, scale, [&] { work.check_stop(); });
+}
+
+Mantissas factors_of(const ArrayCall& work, const State& array, const Operand& factors) {
+  return mantissas_of(
+      work, factors.numbers,
       {.usual_exponent =
            factors.is_scalar || array.packing ? std::nullopt : std::optional(scheme::kWeightExponent),
        .exponent = factors.precision.exponent,
@@ -157,7 +171,7 @@ Array encrypt(Engine& engine, const PublicKey& key, const Plain& numbers, const 
     scheme::Scale scale{scheme::kFixedPointExponent, precision.exponent, precision.most};
     if (headroom_bits && !scale.exponent && !std::holds_alternative<Integers>(numbers))
       scale.exponent = kPackedExponent;
-    const Mantissas mantissas = scheme::mantissas_of(numbers, scale);
+    const Mantissas mantissas = mantissas_of(work, numbers, scale);
     State array{.key = key, .shape = shape, .device = work.device()};
     if (headroom_bits) {
       if (shape.empty()) fail(Cause::bad_input, "a lone number has no axis to pack");
@@ -220,8 +234,28 @@ Array take(Engine& engine, const Array& encrypted, std::span<const std::uint64_t
         fail(Cause::bad_input, "the last axis of a packed array must stay whole");
       in_order = in_order && places[i] == i;
     }
-    if (!in_order) array.values = work.ring(array.key).take(array.values, places);
-    return held(std::move(array));
+    if (in_order) return held(std::move(array));
+    // Whoever made the ciphertexts would recognise them, and so learn the places.
+    return held(with(array, work.ring(array.key).take(array.values, places), array.encoding));
+  });
+}
+
+Array join(Engine& engine, const Array& first, const Array& second, const Call& call) {
+  return in_memory(engine, call, [&](ArrayCall& work) {
+    require_alike(work.open(first), work.open(second));
+    const std::int64_t exponent = std::min(first.exponent(), second.exponent());
+    State left = lowered(work, *first.state, exponent);
+    const State right = lowered(work, *second.state, exponent);
+    if (left.shape.size() <= (left.packing ? 1 : 0) ||
+        !std::equal(left.shape.begin() + 1, left.shape.end(),
+                    right.shape.begin() + (right.shape.empty() ? 0 : 1), right.shape.end()) ||
+        right.shape.empty())
+      fail(Cause::bad_input, "the arrays must have a first axis that is not packed, and agree in all others");
+    left.shape[0] += right.shape[0];
+    std::ignore = left.checked_size();
+    if (!right.encoding.bound) left.encoding.bound.reset();
+    if (left.encoding.bound) left.encoding.bound = std::max(*left.encoding.bound, *right.encoding.bound);
+    return held(with(left, work.ring(left.key).joined(left.values, right.values), left.encoding));
   });
 }
 
@@ -236,12 +270,7 @@ Array add(Engine& engine, const Array& first, const Array& second, const Call& c
   return in_memory(engine, call, [&](ArrayCall& work) {
     const State& left = work.open(first);
     const State& right = work.open(second);
-    if (left.pub().id != right.pub().id) fail(Cause::bad_input, "the arrays are under different keys");
-    const Packing ours = left.packing.value_or(Packing());
-    const Packing theirs = right.packing.value_or(Packing());
-    if (ours.row_numbers != theirs.row_numbers || ours.slot_bits != theirs.slot_bits)
-      fail(Cause::bad_input,
-           "the arrays are packed differently; give both the same --max, --exponent and --headroom");
+    require_alike(left, right);
     if (left.shape != right.shape) fail(Cause::bad_input, "the arrays have different shapes");
     return sum_of(work, left, right);
   });
@@ -255,9 +284,12 @@ Array add(Engine& engine, const Array& encrypted, const Operand& addends, const 
                         addends.precision.most, addends.is_scalar || array.packing};
     // Lowering a ciphertext's exponent takes a power, and in a slot there is no room for it.
     const bool are_integers = std::holds_alternative<Integers>(addends.numbers);
-    if (!scale.exponent && own < 0 && (are_integers || array.packing)) scale.exponent = own;
-    if (array.packing && own >= 0) scale.usual_exponent.reset();
-    Mantissas numbers = scheme::mantissas_of(addends.numbers, scale);
+    if (!scale.exponent && own < 0 && are_integers) scale.exponent = own;
+    if (!scale.exponent && array.packing && !are_integers) {
+      const std::int64_t exact = mantissas_of(work, addends.numbers, {}).exponent;
+      scale.exponent = std::min(own, std::max(exact, kPackedExponent));
+    }
+    Mantissas numbers = mantissas_of(work, addends.numbers, scale);
     if (addends.is_scalar && numbers.values.size() == 1)
       numbers.values = Numbers(number_count(array), numbers.values[0]);
     return sum_of(work, array, unmasked(work, array, numbers));
@@ -267,7 +299,7 @@ Array add(Engine& engine, const Array& encrypted, const Operand& addends, const 
 Array multiply(Engine& engine, const Array& encrypted, const Operand& factors, const Call& call) {
   return in_memory(engine, call, [&](ArrayCall& work) {
     const State& array = work.open(encrypted);
-    const Mantissas numbers = factors_of(array, factors);
+    const Mantissas numbers = factors_of(work, array, factors);
     require_count(numbers, factors.is_scalar ? 1 : array.values.count);
     const scheme::Encoding encoding = grown(array, numbers.exponent, numbers.bound);
     return held(with(array, work.ring(array.key).power(array.values, numbers.values), encoding));
@@ -279,7 +311,7 @@ Array contract(Engine& engine, const Array& encrypted, std::size_t axis, const O
   return in_memory(engine, call, [&](ArrayCall& work) {
     const State& array = work.open(encrypted);
     const Axis along(array, axis);
-    Mantissas numbers = factors_of(array, matrix);
+    Mantissas numbers = factors_of(work, array, matrix);
     State result = with(array, {}, grown(array, numbers.exponent, numbers.bound * along.length));
     result.shape[axis] = columns;
     const std::uint64_t size = result.checked_size();

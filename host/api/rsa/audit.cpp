@@ -54,7 +54,8 @@ class Auditor {
 
  private:
   /// Calls visit(the input's index, the file, whether it is in a folder).
-  void for_each_file(const std::function<void(std::size_t, const Path&, bool)>& visit) const {
+  void for_each_file(const std::function<void(std::size_t, const Path&, bool)>& visit,
+                     bool warns = false) const {
     const auto is_excluded = [&](const Path& folder) {
       std::error_code ignored;
       const std::optional<Path> work = records::lasting_directory(session_.call, report_path_);
@@ -65,7 +66,8 @@ class Auditor {
         visit(index, inputs_[index], false);
         continue;
       }
-      batch::for_each_file(inputs_[index], is_excluded, [&](const Path& path) { visit(index, path, true); });
+      batch::for_each_file(
+          inputs_[index], is_excluded, [&](const Path& path) { visit(index, path, true); }, warns);
     }
   }
 
@@ -114,7 +116,7 @@ class Auditor {
   /// A file that was named must hold a key of some type. In a folder, one that holds none is only counted.
   void read_inputs(jobs::Job& job, batch::Collection& keys) {
     std::uint64_t files_without_keys = 0;
-    for_each_file([&](std::size_t index, const Path& path, bool in_folder) {
+    const auto read_file = [&](std::size_t index, const Path& path, bool in_folder) {
       const storage::File file = session_.open(path);
       const std::uint64_t before = things_found();
       const std::string_view other =
@@ -127,11 +129,17 @@ class Auditor {
       if (!in_folder && !problem.empty())
         fail(Cause::bad_input, "{}; no key in the file can be read", problem);
       if (!problem.empty()) return;
+      if (!other.empty() && other != batch::kUnknownBinary) {
+        keys.unreadable({index, file.name(), 1}, fmt::format("it is {}", other));
+        keys.take_first_problem();
+        return;
+      }
       if (!in_folder && file.size() == 0) return log::warning(fmt::format("{} is empty", file.name()));
       if (!in_folder) fail(Cause::bad_input, "{} holds no key in a format that is known here", file.name());
       if (files_without_keys++ == 0)
         log::warning(fmt::format("{} holds no key", batch::printable(file.name())));
-    });
+    };
+    for_each_file(read_file, true);
     if (files_without_keys > 1)
       log::warning(fmt::format("{} more files hold no key", files_without_keys - 1));
     if (things_found() == 0 && !against_) fail(Cause::bad_input, "the input holds no key that can be read");

@@ -52,7 +52,7 @@ struct Call {
   Passphrase passphrase = {};  ///< Opens the call's private keys.
   Method method = Method::automatic;
   bool experimental = false;  ///< Allows methods whose security is an open question.
-  /// If not empty, a file for what each phase of the job has cost in all its runs. See docs/formats.md.
+  /// If not empty, a file for what each phase of the job has cost in all its runs. See docs/cluster.md.
   std::filesystem::path timings = {};
 };
 

@@ -76,7 +76,7 @@ struct KeyInfo {
 };
 
 struct Power {
-  Bytes base;      ///< Up to 65,536 bits.
+  Bytes base;      ///< Up to 2^20 bits, or 65,536 for gf2_power.
   Bytes exponent;  ///< Likewise.
   Bytes modulus;
 };
@@ -120,10 +120,10 @@ class Engine {
   /// `pqrsa primes --seed-file`.
   [[nodiscard]] std::vector<Bytes> primes(std::uint64_t bits, std::uint64_t count,
                                           const std::optional<Secret>& seed = {}, const Call& call = {});
-  /// Baillie-PSW, on numbers of up to 16,384 bits.
+  /// Baillie-PSW, on numbers of up to 2^20 bits.
   [[nodiscard]] std::vector<bool> are_prime(std::span<const Bytes> numbers, const Call& call = {});
 
-  /// Each base^exponent mod modulus, in as many bytes as its modulus was given in. A modulus is 1 to 16,384
+  /// Each base^exponent mod modulus, in as many bytes as its modulus was given in. A modulus is 1 to 2^20
   /// bits. 0^0 is 1.
   [[nodiscard]] std::vector<Bytes> power_mod(std::span<const Power> powers, const Call& call = {});
   /// The same for polynomials over GF(2), where bit i is the coefficient of x^i. A modulus has a constant

@@ -86,6 +86,8 @@ class Array {
 /// A packed array's rows must stay whole.
 [[nodiscard]] Array take(Engine& engine, const Array& array, std::span<const std::uint64_t> places,
                          const Shape& shape, const Call& call = {});
+/// One after the other, along the first axis.
+[[nodiscard]] Array join(Engine& engine, const Array& first, const Array& second, const Call& call = {});
 [[nodiscard]] Array negate(Engine& engine, const Array& array, const Call& call = {});
 /// Of one shape.
 [[nodiscard]] Array add(Engine& engine, const Array& left, const Array& right, const Call& call = {});
@@ -113,7 +115,8 @@ struct Operand {
 /// Fresh ciphertexts of the same numbers.
 [[nodiscard]] Array rerandomise(Engine& engine, const Array& array, const Call& call = {});
 
-// The result of arithmetic is rerandomised as it is written, so that it tells nothing of how it was made.
+// The result of any of those operations is rerandomised as it is written, so that it tells nothing of how it
+// was made.
 
 /// The file holds the public key too.
 void save_array(Engine& engine, const Array& array, const Output& output, const Call& call = {});

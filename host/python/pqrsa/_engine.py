@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import logging
 import operator
 import os
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from types import TracebackType
@@ -49,6 +51,8 @@ class Process:
         self.lock = threading.Lock()
         self.parent_had_gpu = False
         self.parent_had_threads = False
+        self.runs: set[_native.Run] = set()
+        self.exiting_thread: int | None = None
 
     def open(self) -> _native.Machine:
         with self.lock:
@@ -66,15 +70,29 @@ class Process:
 
     def forked(self) -> None:
         """A child has none of its parent's threads, nor any lock that they held, so it leaves their engine alone."""
-        self.lock = threading.Lock()
+        self.lock, self.runs = threading.Lock(), set()
         if self.machine is not None:
             self.parent_had_gpu |= self.machine.has_gpu()
             self.parent_had_threads = True
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(self.machine))
             self.machine = None
 
+    def exit(self) -> None:
+        """Python would end a daemon thread in the middle of a call, and that aborts the process."""
+        self.exiting_thread = threading.get_ident()
+        while self.runs:
+            for run in list(self.runs):
+                run.stop()
+            time.sleep(0.01)
+
+    def hold_if_exiting(self, run: _native.Run) -> None:
+        if self.exiting_thread not in (None, threading.get_ident()):
+            self.runs.discard(run)
+            threading.Event().wait()
+
 
 process = Process()
+atexit.register(process.exit)
 os.register_at_fork(after_in_child=process.forked)
 
 
@@ -196,7 +214,14 @@ class Running(Translated):
             self.run.report_to(lambda *fields: progress(Progress(*fields)))
 
     def __enter__(self) -> _native.Run:
+        process.runs.add(self.run)
+        process.hold_if_exiting(self.run)
         return self.run
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        process.runs.discard(self.run)
+        process.hold_if_exiting(self.run)
+        super().__exit__(kind, error, trace)
 
 
 def protection(passphrase: str | None) -> str:

@@ -8,7 +8,7 @@ import re
 
 REJECTED, BAD_INPUT = 1, 2
 # The library's messages name the options of the command line.
-ARGUMENTS = {"force": "replace", "weights": "the factors", "key": "the key"}
+ARGUMENTS = {"force": "replace=True", "weights": "the factors", "key": "the key"}
 
 
 class Rejected(ValueError):

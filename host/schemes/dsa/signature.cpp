@@ -11,6 +11,7 @@
 
 #include "host/bigint/check.hpp"
 #include "host/bigint/residues.hpp"
+#include "host/modular/multi_power.hpp"
 #include "host/modular/rows.hpp"
 #include "host/storage/error.hpp"
 
@@ -52,6 +53,33 @@ Columns checked_rows(Job& job, const Key& key, const Columns& inputs, const mpz_
 
 void append_row(Columns& columns, modular::Numbers row) {
   for (std::size_t j = 0; j < row.size(); ++j) columns[j].push_back(std::move(row[j]));
+}
+
+/// g^a y^b for each row of public exponents, by Lim and Lee's comb: each exponent is cut into short pieces,
+/// and each piece gets its own base.
+modular::Numbers products_of_powers(Job& job, const Key& key, const Columns& exponents) {
+  constexpr std::uint64_t kPieces = 18;
+  const std::uint64_t piece_bits = ceil_div(bigint::bit_length(key.q), kPieces);
+  const mpz_class radix = mpz_class(1) << piece_bits;
+  modular::Numbers bases;
+  modular::Numbers pieces;
+  for (std::size_t j = 0; j < exponents.size(); ++j) {
+    mpz_class base = j == 0 ? key.g : key.y;
+    modular::Numbers rests = exponents[j];
+    for (std::uint64_t piece = 0; piece < kPieces; ++piece) {
+      bases.push_back(base);
+      mpz_powm(base.get_mpz_t(), base.get_mpz_t(), radix.get_mpz_t(), key.p.get_mpz_t());
+      for (mpz_class& rest : rests) {
+        pieces.emplace_back(rest.get_ui() % radix.get_ui());
+        rest >>= piece_bits;
+      }
+    }
+  }
+  const modular::VectorRing ring(job.backend(), key.p);
+  const modular::Vector products =
+      modular::multi_power(ring, ring.upload(bases.size(), [&](std::uint64_t i) { return bases[i]; }), 1,
+                           std::move(pieces), exponents[0].size());
+  return ring.download(products, 0, products.count);
 }
 
 BIGNUM* to_bignum(const mpz_class& value) {
@@ -114,33 +142,32 @@ std::vector<Signature> sign(Job& job, const Key& key, std::span<const Bytes> dig
 }
 
 std::vector<bool> verify(Job& job, const Key& key, std::span<const Bytes> digests,
-                         std::span<const Signature> signatures, bigint::MethodOption method) {
-  const auto run = [&](Device& device, const Columns& inputs) -> Columns {
-    const Ring mod_p(device, key.p);
-    const Ring mod_q(device, key.q);
-    const auto column = [&](std::size_t j) { return device.upload(inputs[j], modular::width_of(key.q)); };
-    const std::optional<Batch> w = mod_q.invert(column(1));
-    // Every s has an inverse, since q is prime.
-    if (!w) fail(Cause::machine, "an inversion came out wrong; the processor or its memory is faulty");
-    const Batch first = mod_p.power(mod_p.constant(key.g), mod_q.multiply(column(2), *w));
-    const Batch second = mod_p.power(mod_p.constant(key.y), mod_q.multiply(column(0), *w));
-    return {device.download(mod_q.reduce(mod_p.multiply(first, second)))};
-  };
-
-  // A row is r, s and the digest. The last stands for g^(q - 1) y^1, which must be y / g.
+                         std::span<const Signature> signatures) {
   std::vector<std::size_t> in_range;
-  Columns rows(3);
+  modular::Numbers denominators;
   for (std::size_t i = 0; i < signatures.size(); ++i) {
     const auto& [r, s] = signatures[i];
     if (r <= 0 || r >= key.q || s <= 0 || s >= key.q) continue;
     in_range.push_back(i);
-    append_row(rows, {r, s, truncated(digests[i], key.q)});
+    denominators.push_back(s);
   }
-  append_row(rows, {1, 1, key.q - 1});
-  const mpz_class known_answer = key.y * bigint::invert(key.g, key.p).value() % key.p % key.q;
-  const Columns v = checked_rows(job, key, rows, known_answer, 1, method, run);
+  // Every s has an inverse, since q is prime.
+  const modular::Numbers w = bigint::invert_all(denominators, key.q).value();
+  Columns exponents(2);
+  for (std::size_t n = 0; n < in_range.size(); ++n) {
+    const std::size_t i = in_range[n];
+    append_row(exponents, {truncated(digests[i], key.q) * w[n] % key.q, signatures[i].r * w[n] % key.q});
+  }
+  // A last row stands for g^(q - 1) y^1, which must be y / g.
+  append_row(exponents, {key.q - 1, 1});
+  modular::Numbers v;
+  bigint::verified("a batch of DSA powers", [&] {
+    v = products_of_powers(job, key, exponents);
+    return v.back() * key.g % key.p == key.y;
+  });
   std::vector<bool> valid(signatures.size());
-  for (std::size_t n = 0; n < in_range.size(); ++n) valid[in_range[n]] = v[0][n] == rows[0][n];
+  for (std::size_t n = 0; n < in_range.size(); ++n)
+    valid[in_range[n]] = v[n] % key.q == signatures[in_range[n]].r;
   return valid;
 }
 

@@ -33,8 +33,9 @@ std::vector<InversePair> lenstra_nonces(const mpz_class& q, std::size_t count);
 std::vector<Signature> sign(Job& job, const Key& key, std::span<const Bytes> digests, const Nonces& nonces,
                             bigint::MethodOption method);
 
+/// On the calling rank alone.
 std::vector<bool> verify(Job& job, const Key& key, std::span<const Bytes> digests,
-                         std::span<const Signature> signatures, bigint::MethodOption method);
+                         std::span<const Signature> signatures);
 
 Bytes to_der(const Signature& signature);
 /// Anything but exactly the DER of two natural numbers gives a signature that signs nothing.

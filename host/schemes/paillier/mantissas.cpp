@@ -20,9 +20,10 @@ struct Exact {
   std::vector<std::int64_t> twos;
 };
 
-Exact exact_of(const std::vector<double>& reals) {
+Exact exact_of(const std::vector<double>& reals, const std::function<void()>& check_stop) {
   Exact exact;
   for (const double real : reals) {
+    check_stop();
     if (!std::isfinite(real))
       fail(Cause::bad_input, "the number at index {} is not finite", exact.values.size());
     int twos = 0;
@@ -34,13 +35,14 @@ Exact exact_of(const std::vector<double>& reals) {
   return exact;
 }
 
-Exact exact_of(const Integers& integers) {
+Exact exact_of(const Integers& integers, const std::function<void()>& check_stop) {
   if (integers.width == 0 || integers.bytes.size() % integers.width != 0)
     fail(Cause::bad_input, "the bytes of the integers are not a multiple of their width");
   Exact exact{Numbers(integers.bytes.size() / integers.width), {}};
   exact.twos.resize(exact.values.size());
   const mpz_class range = mpz_class(1) << 8 * integers.width;
   for (std::size_t i = 0; i < exact.values.size(); ++i) {
+    check_stop();
     const std::uint8_t* const bytes = &integers.bytes[i * integers.width];
     mpz_import(exact.values[i].get_mpz_t(), integers.width, -1, 1, 0, 0, bytes);
     if (bytes[integers.width - 1] >= 0x80) exact.values[i] -= range;
@@ -70,10 +72,10 @@ double nearest_double(const mpz_class& mantissa, std::int64_t twos) {
 
 }  // namespace
 
-Mantissas mantissas_of(const Plain& plain, const Scale& scale) {
+Mantissas mantissas_of(const Plain& plain, const Scale& scale, const std::function<void()>& check_stop) {
   if (scale.exponent && std::abs(*scale.exponent) > kMaxExponent)
     fail(Cause::bad_input, "--exponent is from -{0} to {0}", kMaxExponent);
-  Exact exact = std::visit([](const auto& numbers) { return exact_of(numbers); }, plain);
+  Exact exact = std::visit([&](const auto& numbers) { return exact_of(numbers, check_stop); }, plain);
   const std::int64_t exponent = scale.exponent ? *scale.exponent
                                 : std::holds_alternative<Integers>(plain)
                                     ? 0
@@ -81,6 +83,7 @@ Mantissas mantissas_of(const Plain& plain, const Scale& scale) {
   Mantissas mantissas{std::move(exact.values), exponent};
   std::uint64_t bits = 1;
   for (std::size_t i = 0; i < mantissas.values.size(); ++i) {
+    check_stop();
     mpz_class& value = mantissas.values[i];
     const std::int64_t shift = exact.twos[i] - kDigitBits * exponent;
     value = shift >= 0 ? value << shift : nearest(value, mpz_class(1) << -shift);

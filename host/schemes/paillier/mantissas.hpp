@@ -2,6 +2,7 @@
 // rules, which follow those of CommonScale.
 #pragma once
 
+#include <functional>
 #include <pqrsa/paillier_arrays.hpp>
 
 #include "host/schemes/paillier/encoding.hpp"
@@ -26,7 +27,7 @@ struct Scale {
 };
 
 /// Refuses a double that is not finite, and a number beyond the user's bound.
-Mantissas mantissas_of(const Plain& plain, const Scale& scale);
+Mantissas mantissas_of(const Plain& plain, const Scale& scale, const std::function<void()>& check_stop);
 /// Integers if the exponent is not negative, and otherwise the nearest doubles.
 Plain plain_of(const Numbers& mantissas, std::int64_t exponent);
 

@@ -47,6 +47,9 @@ class Channel {
       : modulus_(hn::Set(kLanes, channel.modulus)),
         inverse_(factor(channel.inverse)),
         radix_(factor(channel.radix)) {}
+  /// With another channel in each lane.
+  HWY_INLINE Channel(Vector moduli, Vector inverses, Vector radices)
+      : modulus_(moduli), inverse_(inverses), radix_(radices) {}
 
   [[nodiscard]] HWY_INLINE Vector add(Vector left, Vector right) const {
     const Vector sum = hn::Add(left, right);

@@ -1,8 +1,8 @@
 // A conversion's matrix, in the order that the CPU reads it.
 //
 // First come the fractions, as a high and a low word for each of the k source channels. Then comes a strip
-// for every four target channels. It has four entries for each source channel, and four for each of the two
-// words of the estimate, which the machine appends to the source as two more channels.
+// for every few target channels. It has a row of entries for each source channel, and for each of the two
+// words of the estimate, which count as two more channels.
 #pragma once
 
 #include <cstdint>
@@ -17,13 +17,16 @@ inline constexpr unsigned kEstimateWords = 2;
 
 /// Where the strip starts whose first target channel is `column`.
 constexpr std::uint64_t strip_offset(const rns::Shape& shape, std::uint64_t column) {
-  return kEstimateWords * shape.channels + column * (shape.channels + kEstimateWords);
+  constexpr std::uint64_t kCacheLineWords = 16;
+  return round_up(kEstimateWords * shape.channels, kCacheLineWords) +
+         column * (shape.channels + kEstimateWords);
 }
 
-constexpr std::uint64_t matrix_words(const rns::Shape& shape) {
-  return strip_offset(shape, round_up(shape.channels, kStripColumns));
+constexpr std::uint64_t matrix_words(const rns::Shape& shape, unsigned strip_columns = kStripColumns) {
+  return strip_offset(shape, round_up(shape.channels, strip_columns));
 }
 
-void write_matrix(rns::Word* matrix, const rns::Shape& shape, const rns::Conversion& conversion);
+void write_matrix(rns::Word* matrix, const rns::Shape& shape, const rns::Conversion& conversion,
+                  unsigned strip_columns = kStripColumns);
 
 }  // namespace pqrsa::kernels::cpu::residues

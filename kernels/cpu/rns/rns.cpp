@@ -1,5 +1,5 @@
 // The RNS Exponentiator of the CPU: cuts a batch into groups, and hands those with a modulus that shares a
-// factor with W to the exact kernel.
+// factor with W to the exact kernel. Powers that are too few to fill a group go one at a time.
 //
 // The workspace has a flag for each group. After those comes either the exact kernel's workspace, or a folded
 // matrix with its factors, and then memory for each thread's group.
@@ -12,6 +12,7 @@
 
 #include "kernels/cpu/montgomery/declassify.hpp"
 #include "kernels/cpu/parts.hpp"
+#include "kernels/cpu/rns/lone.hpp"
 #include "kernels/cpu/rns/machine.hpp"
 #include "kernels/cpu/rns/matrix.hpp"
 #include "kernels/rns/bases.hpp"
@@ -46,15 +47,17 @@ std::uint64_t group_count(std::uint64_t count) { return ceil_div(count, residues
 
 std::uint64_t flag_limbs(std::uint64_t count) { return round_up(group_count(count), kAlignmentLimbs); }
 
-std::uint64_t fold_limbs(const Shape& shape) {
-  return round_up(limbs_for_bytes((residues::matrix_words(shape) + 2 * shape.channels) * sizeof(Word)),
-                  kAlignmentLimbs);
+std::uint64_t fold_limbs(const Shape& shape, unsigned columns = residues::kStripColumns) {
+  return round_up(
+      limbs_for_bytes((residues::matrix_words(shape, columns) + 2 * shape.channels) * sizeof(Word)),
+      kAlignmentLimbs);
 }
 
 /// Writes the matrix from W for one modulus. False if the modulus has no inverse in W.
-bool fold(Word* matrix, const rns::Tables& tables, ConstSpan modulus) {
+bool fold(Word* matrix, const rns::Tables& tables, ConstSpan modulus,
+          unsigned columns = residues::kStripColumns) {
   const Shape& shape = tables.shape;
-  Word* factors = matrix + residues::matrix_words(shape);
+  Word* factors = matrix + residues::matrix_words(shape, columns);
   Word clashes = 0;
   for (unsigned i = 0; i < shape.channels; ++i) {
     for (const rns::Side side : {kW, kV}) {
@@ -65,7 +68,7 @@ bool fold(Word* matrix, const rns::Tables& tables, ConstSpan modulus) {
     clashes |= rns::mask_if<Word>(factors[i] == 0);
   }
   if (declassify_redo_mask(clashes) != 0) return false;
-  residues::write_matrix(matrix, shape, rns::conversion_from(kW, tables, factors));
+  residues::write_matrix(matrix, shape, rns::conversion_from(kW, tables, factors), columns);
   return true;
 }
 
@@ -90,6 +93,8 @@ class CpuRns final : public Exponentiator {
   }
 
   void power(Batch out, ConstBatch base, ConstBatch exponent, ConstBatch modulus, Span workspace) override {
+    if (are_few(out.count, rns::word_shape(modulus.width * kLimbBits)))
+      return power_singly(out, base, exponent, modulus, workspace);
     run(
         modulus, rns::word_shape(modulus.width * kLimbBits), kPowerSlots, workspace,
         [&](const Group& group, std::uint64_t first) {
@@ -104,8 +109,9 @@ class CpuRns final : public Exponentiator {
   }
 
   std::uint64_t power_workspace(std::uint64_t count, std::uint64_t width) override {
-    return workspace_limbs(count, rns::word_shape(width * kLimbBits), kPowerSlots,
-                           exact_.power_workspace(count, width));
+    const Shape shape = rns::word_shape(width * kLimbBits);
+    return std::max(workspace_limbs(count, shape, kPowerSlots, exact_.power_workspace(count, width)),
+                    2 * fold_limbs(shape, residues::kLoneColumns) + residues::lone_limbs(shape));
   }
 
   std::uint64_t full_batch(std::uint64_t) override {
@@ -132,6 +138,37 @@ class CpuRns final : public Exponentiator {
   }
 
  private:
+  /// A number takes up to twice as long alone as its share of a full group does.
+  [[nodiscard]] bool are_few(std::uint64_t count, const Shape& shape) const {
+    return 2 * count <=
+           std::uint64_t{residues::group_numbers()} * residues::lone_threads(shape, threads_.count());
+  }
+
+  /// Building costs less than one exponentiation, so only the latest size is kept.
+  const Constants& constants_for(const Shape& shape) {
+    if (!constants_ || constants_->bases.shape() != shape) constants_.emplace(shape);
+    return *constants_;
+  }
+
+  /// The workspace has both matrices, and then the number's own memory.
+  void power_singly(Batch out, ConstBatch base, ConstBatch exponent, ConstBatch modulus, Span workspace) {
+    const Shape shape = rns::word_shape(modulus.width * kLimbBits);
+    const rns::Tables tables = constants_for(shape).bases.tables();
+    const std::uint64_t matrix_limbs = fold_limbs(shape, residues::kLoneColumns);
+    Word* const from_w = reinterpret_cast<Word*>(workspace.address);
+    Word* const from_v = reinterpret_cast<Word*>(workspace.address + matrix_limbs);
+    for (std::uint64_t i = 0; i < out.count; ++i) {
+      if (!fold(from_w, tables, modulus[i], residues::kLoneColumns)) {
+        exact_.power(out.slice(i, 1), base.slice(i, 1), exponent.slice(i, 1), modulus.slice(i, 1), workspace);
+        continue;
+      }
+      residues::write_matrix(from_v, shape, rns::conversion_from(kV, tables), residues::kLoneColumns);
+      residues::lone_power(
+          threads_, {tables, {from_w, from_v}, modulus.slice(i, 1), workspace.address + 2 * matrix_limbs},
+          out.slice(i, 1), base.slice(i, 1), exponent.slice(i, 1));
+    }
+  }
+
   [[nodiscard]] std::uint64_t workspace_limbs(std::uint64_t count, const Shape& shape, unsigned slots,
                                               std::uint64_t exact_limbs) const {
     const std::uint64_t busy_threads = std::min<std::uint64_t>(threads_.count(), group_count(count));
@@ -144,13 +181,12 @@ class CpuRns final : public Exponentiator {
   template <class Fast, class Exact>
   void run(ConstBatch moduli, const Shape& shape, unsigned slots, Span workspace, Fast fast, Exact exact) {
     if (moduli.count == 0) return;
-    // Building costs less than one group's exponentiation, so only the latest size is kept.
-    if (!constants_ || constants_->bases.shape() != shape) constants_.emplace(shape);
+    const Constants& constants = constants_for(shape);
     Limb* done = workspace.address;
     const Span rest = workspace.subspan(flag_limbs(moduli.count), workspace.size - flag_limbs(moduli.count));
 
-    Group common{.tables = constants_->bases.tables(),
-                 .matrices = {constants_->matrices[kW].data(), constants_->matrices[kV].data()},
+    Group common{.tables = constants.bases.tables(),
+                 .matrices = {constants.matrices[kW].data(), constants.matrices[kV].data()},
                  .folded = moduli.stride == 0,
                  .moduli = moduli,
                  .memory = rest.address + fold_limbs(shape)};

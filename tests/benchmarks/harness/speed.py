@@ -125,6 +125,20 @@ def powmod(bench: Workbench, bits: int, count: int, floor: float) -> Iterator[Re
         yield speedup(name, description, usage, gmp_seconds, target)
 
 
+def lone_power(bench: Workbench) -> Iterator[Result]:
+    bits = bench.scaled(16384, 64)
+    line = write_powers(bench.files / "power.txt", bits, 1)
+    out, expected = bench.files / "ours.txt", bench.files / "baseline.txt"
+    gmp_seconds = bench.time_baseline("powmod", line, expected)["seconds"]
+    words: list[Word] = ["math", "powmod", "--method", "rns", line]
+    one = bench.time(*words, out=out)
+    require_equal(out, expected)
+    yield speedup("lone-power", f"one power of {bits} bits by RNS, against `mpz_powm`", one, gmp_seconds, 1)
+    for result in two_threads(bench, "lone-power", words, one, out, 1.5):
+        require_equal(out, expected)
+        yield result
+
+
 def rsa(
     bench: Workbench,
     name: str,
@@ -196,6 +210,7 @@ CASES: dict[str, Case] = {
     "powmod-1024": partial(powmod, bits=1024, count=8192, floor=1.4),
     "powmod-2048": partial(powmod, bits=2048, count=1280, floor=1.8),
     "powmod-4096": partial(powmod, bits=4096, count=192, floor=3),
+    "lone-power": lone_power,
     **rsa_case("decrypt-4096", prime_bits=4096, prime_count=256, floor=3.5),
     **rsa_case("decrypt-pqrsa20", **PQRSA20, floor=2),
     "sign": signatures,

@@ -111,8 +111,8 @@ void numbers(Engine& engine) {
   check(engine.power_mod({}).empty());
   refuses(Cause::bad_input, "index 0 has no constant term", [&] { return engine.gf2_power(powers); });
   refuses(Cause::bad_input, "is zero", [&] { return engine.gf2_power(std::vector<Power>(1)); });
-  refuses(Cause::bad_input, "limit is 16384",
-          [&] { return engine.power_mod(std::vector<Power>{{{}, {}, Bytes(2049, 1)}}); });
+  refuses(Cause::bad_input, "limit is 1048576",
+          [&] { return engine.power_mod(std::vector<Power>{{{}, {}, Bytes(131073, 1)}}); });
 }
 
 void options() {

@@ -101,7 +101,7 @@ TEST_CASE("RNS bases that break a bound are refused", "[rns]") {
 
   Shape small_primes = byte_shape(4096, 8);
   small_primes.channel_bits = 16;
-  small_primes.product_bits /= 2;
+  small_primes.product_bits = small_primes.channels * small_primes.channel_bits;
   CHECK_THROWS_WITH(Bases(small_primes), mentions("7/8"));
 }
 

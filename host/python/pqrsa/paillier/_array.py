@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _native
 from .._engine import Path, Running, Source, path_of, source_of, whole
 from .._numbers import from_bytes
-from ._plain import negated, operand, plain_array
+from ._plain import negated, operand, plain_array, require_no_mask
 
 if TYPE_CHECKING:
     from ._keys import PublicKey
@@ -144,17 +144,21 @@ class EncryptedArray:
             else:
                 places = self._places[(*parts, slice(None))]
         except IndexError as error:
-            raise IndexError(f"{error}; {PACKED_AXIS}") from None
+            raise IndexError(PACKED_AXIS if "too many" in str(error) else str(error)) from None
         return self._of(self._array, places)
 
-    def reshape(self, *shape: Any) -> EncryptedArray:
-        """As NumPy's."""
+    def reshape(self, *shape: Any, order: str = "C") -> EncryptedArray:
+        """As NumPy's, in the order of C."""
+        if order != "C":
+            raise ValueError("an encrypted array has only the order of C")
         numbers = np.broadcast_to(0, self.shape).reshape(flattened(shape)).shape
         return self._of(self._array, self._places.reshape(self._held_as(numbers)))
 
     def transpose(self, *axes: Any) -> EncryptedArray:
         """As NumPy's."""
-        order = [self._axis(axis) for axis in flattened(axes)] or list(range(self.ndim))[::-1]
+        order = [self._axis(axis) for axis in flattened(axes) if axis is not None] or list(range(self.ndim))[
+            ::-1
+        ]
         if self.is_packed and order[-1] != self.ndim - 1:
             raise ValueError(PACKED_AXIS)
         return self._of(self._array, self._places.transpose(order))
@@ -283,6 +287,7 @@ class EncryptedArray:
         `buckets` has each row's bucket, or a negative number for none. If it has a column for each of several
         features, the result has the shape (features, count, ...).
         """
+        require_no_mask(buckets)
         numbers = np.asarray(buckets)
         if numbers.size and (numbers.dtype.kind not in "biu" or numbers.max() > np.iinfo(np.int64).max):
             raise TypeError("buckets are integers of up to 63 bits")
@@ -298,7 +303,7 @@ class EncryptedArray:
         return result if numbers.ndim == 2 else self._of(result._array, result._places[0])
 
     def rerandomise(self) -> EncryptedArray:
-        """Fresh ciphertexts of the same numbers. The result of arithmetic gets them by itself when it is written."""
+        """Fresh ciphertexts of the same numbers. The result of any operation gets them by itself when it is written."""
         with Running() as run:
             return self._of(run.rerandomise(self._gathered(run)))
 
@@ -340,3 +345,14 @@ class EncryptedArray:
 
     def __deepcopy__(self, memo: object) -> EncryptedArray:
         return self
+
+
+def concatenate(arrays: Iterable[EncryptedArray]) -> EncryptedArray:
+    """Joins arrays along their first axis. To stack them, give each a new one with `array[None]`."""
+    with Running() as run:
+        parts = [array._gathered(run) for array in arrays]
+        if not parts:
+            raise ValueError("there is no array to concatenate")
+        while len(parts) > 1:
+            parts = [*map(run.join, parts[::2], parts[1::2]), *parts[len(parts) & ~1 :]]
+    return EncryptedArray._of(parts[0])

@@ -64,16 +64,18 @@ class PublicKey:
         max: float | None = None,
         exponent: int | None = None,
         pack: bool = False,
-        headroom: int = 32,
+        headroom: int | None = None,
     ) -> EncryptedArray:
         """Encrypts integers or floats of any shape, exactly.
 
         `max` is a public limit on their size. With `exponent`, they are rounded to multiples of 16**exponent. With
-        `pack`, many numbers of the last axis share a ciphertext, and each has `headroom` bits to grow by. Floats
-        are then rounded to multiples of 2**-52, unless `exponent` says otherwise.
+        `pack`, many numbers of the last axis share a ciphertext, and each has `headroom` bits to grow by: 32 by
+        default, or 96 for floats. Floats are then rounded to multiples of 2**-52, unless `exponent` says otherwise.
         """
         array = plain_array(values)
         with Running() as run:
+            if headroom is None:
+                headroom = 96 if array.dtype == np.float64 else 32
             slack = whole(headroom, "headroom") if pack else None
             return EncryptedArray._of(
                 run.encrypt(self._key, operand(array, exponent, max), array.shape, slack)
@@ -87,6 +89,8 @@ class PublicKey:
     def from_phe(self, encrypted_numbers: Any) -> EncryptedArray:
         """An array of python-paillier's EncryptedNumbers, in nested lists or a NumPy array, under this key."""
         numbers = np.asarray(encrypted_numbers, dtype=object)
+        if not all(hasattr(number, "ciphertext") for number in numbers.flat):
+            raise TypeError("from_phe takes python-paillier's EncryptedNumbers")
         n = self.n
         if any(number.public_key.n != n for number in numbers.flat):
             raise ValueError("a number is under another key")

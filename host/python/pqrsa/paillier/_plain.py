@@ -20,19 +20,26 @@ def is_integer(value: object) -> bool:
     return isinstance(value, (numbers.Integral, np.bool_)) or hasattr(value, "__index__")
 
 
+def require_no_mask(values: object) -> None:
+    if isinstance(values, (list, tuple)) and values and not isinstance(values[0], (int, float)):
+        for each in values:
+            require_no_mask(each)
+    elif np.ma.is_masked(values):
+        raise ValueError("the array has masked values; fill them first")
+
+
 def plain_array(values: ArrayLike) -> NDArray[Any]:
     """As int64, as float64, or as Python's integers. Nothing is rounded on the way."""
+    require_no_mask(values)
     array = np.asarray(values)
     # NumPy makes doubles of a list that has both 2**63 and -1, or both 2**60 and 0.5.
-    if (
-        array.dtype.kind == "f"
-        and not isinstance(values, (np.ndarray, np.generic))
-        and array.size
-        and abs(array).max() >= EXACT_DOUBLE
-    ):
-        array = np.asarray(values, dtype=object)
-    if np.ma.is_masked(values):
-        raise ValueError("the array has masked values; fill them first")
+    if array.dtype.kind == "f" and array.size and not isinstance(values, (np.ndarray, np.generic)):
+        if abs(array).max() >= EXACT_DOUBLE or (array == np.rint(array)).all():
+            array = np.asarray(values, dtype=object)
+    if array.dtype == object:
+        # An array with no axes has __index__, even if it holds a float.
+        items = [x.item() if isinstance(x, np.ndarray) and not x.ndim else x for x in array.flat]
+        array = np.fromiter(items, dtype=object, count=array.size).reshape(array.shape)
     if array.dtype.kind in "biu":
         return array.astype(object if array.dtype == np.uint64 else np.int64, copy=False)
     if array.dtype.kind == "f" and array.dtype.itemsize <= WORD:
@@ -66,7 +73,8 @@ def operand(
     elif not 0 <= most < float("inf"):
         raise ValueError("max is a finite number, and not negative")
     else:
-        limit = hex(int(most)) if is_integer(most) else repr(float(most))
+        # The limit of an array of float32 has been rounded as its numbers have.
+        limit = hex(int(most)) if most == int(most) else repr(max(float(most), float(np.float32(most))))
     return _native.Operand(
         (width, data), None if exponent is None else operator.index(exponent), limit, is_scalar
     )
