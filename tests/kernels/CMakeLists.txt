@@ -9,6 +9,10 @@ add_executable(kernel-tests-cpu ${cpu_sources})
 target_link_libraries(kernel-tests-cpu PRIVATE pqrsa_kernel_tests pqrsa_on_cpu PkgConfig::hwy)
 target_compile_definitions(kernel-tests-cpu PRIVATE $<TARGET_PROPERTY:pqrsa_cpu,COMPILE_DEFINITIONS>)
 add_test(NAME kernels-cpu COMMAND kernel-tests-cpu)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_test(NAME kernels-neon COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-neon)
+  set_tests_properties(kernels-neon PROPERTIES LABELS full SKIP_RETURN_CODE 77 ENVIRONMENT PQRSA_BUILD=${PROJECT_BINARY_DIR})
+endif()
 add_subdirectory(constant_time)
 
 # Those in cuda/ hold for the CUDA back end, emulated, interpreted or on a card.
