@@ -23,7 +23,7 @@ MASK_BITS = 256
 
 
 def sigmoid(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(-scores))
+    return np.asarray(1 / (1 + np.exp(-scores)))
 
 
 def fixed_point(numbers: Floats) -> NDArray[np.int64]:

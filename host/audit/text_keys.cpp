@@ -104,7 +104,10 @@ class TextReader {
                               : line.starts_with("---- BEGIN SSH2") ? 0
                                                                     : line.find("-----BEGIN ");
     // A block that was cut short must not swallow the keys after it.
-    if (!block_.empty() && (begin != kNone || has(line, " AAAAB3Nza") || has_long_hex(line))) end_block();
+    const auto is_other_key = [&] {
+      return !has(line, "-----END ") && (has(line, " AAAAB3Nza") || has_long_hex(line));
+    };
+    if (!block_.empty() && (begin != kNone || is_other_key())) end_block();
     if (block_.empty()) place_.line = number;
     if (begin != kNone) {
       // The block may be a cell of a row, or follow a file that had no last line end.

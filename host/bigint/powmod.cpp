@@ -16,6 +16,8 @@ constexpr std::uint64_t kTaskLimbProducts = 1 << 28;
 constexpr std::size_t kLeastSharing = 64;
 // A card takes about ten times as long as a core for a batch of any length.
 constexpr std::size_t kFewPowersBesideCard = 8;
+// GMP cannot be stopped within a power. Beyond this width that takes most of a second, and ours is as fast.
+constexpr std::uint64_t kLongestUnstoppableWidth = 192;
 
 /// What the numbers of one batch have in common.
 struct Shape {
@@ -89,9 +91,10 @@ Extent raise_singly(Job& job, const Extent& bases, const Extent& exponents, cons
                return from_limbs(task.read(task.share(numbers)));
              };
              storage::SecretLimbs limbs(bases.width);
-             to_limbs(limbs, is_long(bases.width) ? long_power(ours(bases), ours(exponents), ours(moduli),
-                                                               [&] { task.check_stop(); })
-                                                  : lone_power({ours(bases), ours(exponents), ours(moduli)}));
+             to_limbs(limbs,
+                      bases.width > kLongestUnstoppableWidth
+                          ? long_power(ours(bases), ours(exponents), ours(moduli), [&] { task.check_stop(); })
+                          : lone_power({ours(bases), ours(exponents), ours(moduli)}));
              task.write(task.share(results), limbs);
            }});
   return results;

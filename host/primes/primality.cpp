@@ -9,6 +9,8 @@ namespace {
 
 constexpr unsigned long kSmallFactorBound = 1000;
 constexpr std::uint64_t kTasksPerLane = 16;
+// GMP's test cannot be stopped, and takes about half a second at this length.
+constexpr std::uint64_t kLongestUnstoppableBits = 8192;
 
 bool is_long(const mpz_class& number) { return bigint::bit_length(number) > kernels::kMaxModulusBits; }
 
@@ -53,9 +55,11 @@ std::vector<bool> are_prime(jobs::Job& job, std::span<const mpz_class> numbers, 
              for (std::size_t i = 0; i < verdicts.size(); ++i) {
                const mpz_class& number = numbers[left[task.index() + i]];
                task.check_stop();
-               verdicts[i] =
-                   (is_long(number) ? passes_long_baillie_psw(task, number) : passes_baillie_psw(number)) ? 1
-                                                                                                          : 0;
+               verdicts[i] = (bigint::bit_length(number) > kLongestUnstoppableBits
+                                  ? passes_long_baillie_psw(task, number)
+                                  : passes_baillie_psw(number))
+                                 ? 1
+                                 : 0;
              }
              task.write(task.share(results), verdicts);
            }});

@@ -18,4 +18,7 @@ class InterruptionScope {
   const std::function<void()>* outer_;
 };
 
+/// For a kernel whose items are long: invokes the check, if there is one, in the middle of an item.
+void check_interruption();
+
 }  // namespace pqrsa::kernels::cpu

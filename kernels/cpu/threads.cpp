@@ -25,6 +25,10 @@ InterruptionScope::InterruptionScope(std::function<void()> check)
 
 InterruptionScope::~InterruptionScope() { interruption = outer_; }
 
+void check_interruption() {
+  if (interruption != nullptr) (*interruption)();
+}
+
 // Several forks may call for_each at once, so that one computes while another waits for a disk. A thread
 // computes only while it holds one of `count` permits.
 struct Threads::State {
@@ -70,7 +74,9 @@ Threads::~Threads() = default;
 
 void Threads::for_each(std::uint64_t items, const std::function<void(std::uint64_t, unsigned)>& body) {
   const auto run = [&body, check = interruption](std::uint64_t item, unsigned slot) {
-    if (check != nullptr) (*check)();
+    std::optional<InterruptionScope> on_this_thread;
+    if (check != nullptr && interruption != check) on_this_thread.emplace([check] { (*check)(); });
+    check_interruption();
     body(item, slot);
   };
   std::uint64_t first = 0;

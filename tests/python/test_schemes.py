@@ -70,6 +70,7 @@ def test_dsa():
         dsa.verify(private.with_suffix(".pub"), MESSAGES, signatures[::-1])
 
 
+@pytest.mark.filterwarnings("ignore:.*a modulus of only")
 def test_audit():
     Path("old.csv").write_text("id,n\nweb,8f\n")
     assert rsa.audit("old.csv", save="corpus") == []

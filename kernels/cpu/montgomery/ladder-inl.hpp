@@ -6,17 +6,22 @@
 #define PQRSA_MONTGOMERY_LADDER
 #endif
 
+#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/montgomery/lanes-inl.hpp"
 #include "kernels/exponentiator.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pqrsa::kernels::cpu::montgomery::HWY_NAMESPACE {
 
+/// The longest numbers take about a tenth of a second for so many bits of an exponent.
+inline constexpr std::uint64_t kBitsPerCheck = 1024;
+
 /// Sets `out` to 2^(n-1), for the n below 2^bits whose limbs are given.
 template <class Ring>
 void fermat_ladder(Ring& ring, Word* out, const Word* limbs, std::uint64_t bits) {
   copy(out, ring.one(), ring.size());
   for (std::uint64_t bit = bits - 1; bit > 0; --bit) {
+    if (bit % kBitsPerCheck == 0) check_interruption();
     ring.square(out, hn::ShiftRightSame(limbs[bit / kLimbBits], static_cast<int>(bit % kLimbBits)) & word(1));
   }
   ring.square(out, word(0));
@@ -71,6 +76,7 @@ class WindowLadder {
     std::uint64_t position = (exponent_bits - 1) / window_bits * window_bits;
     read_table(value, window_at(exponents, group, position, window_bits), entries);
     while (position > 0) {
+      if (position % kBitsPerCheck < static_cast<std::uint64_t>(window_bits)) check_interruption();
       position -= window_bits;
       read_table(factor_, window_at(exponents, group, position, window_bits), entries);
       for (int step = 0; step < window_bits; ++step) ring_.square(value, word(0));
