@@ -29,9 +29,10 @@ using Figures = std::map<std::string, double>;
 // The figures describe the hardware, so all the jobs of a process share them.
 Figures shared_figures;
 std::mutex mutex;
+void lock_figures() { mutex.lock(); }
+void unlock_figures() { mutex.unlock(); }
 // A forked child must not find the mutex held by a thread that it does not have.
-[[maybe_unused]] const int kForkGuard =
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+[[maybe_unused]] const int kForkGuard = pthread_atfork(lock_figures, unlock_figures, unlock_figures);
 
 /// Builds of one version differ in their compilers and options, so the program's file tells them apart.
 std::string build_name() {

@@ -97,7 +97,7 @@ class Straus {
         groups_ * (entries * bigint::byte_length(ring_.modulus()) + columns_ * (passes_ + kLimbBytes));
     const jobs::Parts slabs{rows_ * segments_,
                             ceil_div(std::max(kSlabBytes * at_once_, kLeastSlabBytes), segment_bytes)};
-    const Vector parts = ring_.allocate(slabs.total * columns_);
+    Vector parts = ring_.allocate(slabs.total * columns_);
     for (std::uint64_t slab = 0; slab < slabs.count(); ++slab) {
       Places places;
       Places starts;

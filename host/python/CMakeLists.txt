@@ -7,6 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE bridge.cpp module.cpp numbers.cpp paillier.cpp schemes.cpp)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # It is not ours to lint.
 pqrsa_expose(_native PRIVATE)
 target_include_directories(_native PRIVATE ../include)
 target_link_libraries(_native PRIVATE pqrsa_shared)

@@ -12,6 +12,7 @@ constexpr math::Text kRaw = math::Text::accept;
 
 std::vector<Power> powers_of(Column bases, Column exponents, Column moduli) {
   std::vector<Power> powers;
+  powers.reserve(bases.size());
   for (std::size_t i = 0; i < bases.size(); ++i)
     powers.push_back({std::move(bases[i]), std::move(exponents.at(i)), std::move(moduli.at(i))});
   return powers;

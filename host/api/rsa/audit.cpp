@@ -147,6 +147,7 @@ class Auditor {
 
   void summarise() const {
     std::vector<std::string> skipped;
+    skipped.reserve(summary_.skipped.size());
     for (const auto& [kind, count] : summary_.skipped)
       skipped.push_back(fmt::format("{} {}", count, batch::printable(kind)));
     log::note(fmt::format("audited {} RSA keys{}: {} factored, {} duplicate, {} invalid{}{}", summary_.keys,
