@@ -37,7 +37,7 @@ void try_dsa_signature(const Bytes& bytes) {
   static const storage::Digest kDigest =
       storage::Sha256().update(storage::bytes_of(std::string_view("Pay the bearer\n"))).finish();
   const bool valid = scheme::verify(rig().job, kKey, std::array{Bytes(kDigest.begin(), kDigest.end())},
-                                    std::array{scheme::from_der(bytes)}, kMethod)[0];
+                                    std::array{scheme::from_der(bytes)})[0];
   require(valid == (bytes == kGenuine), "only the genuine signature is valid");
 }
 
