@@ -65,6 +65,14 @@ TEST_CASE("products of a table's entries are right in every shape", "[power]") {
   });
 }
 
+TEST_CASE("long products of a table's entries are right, by transforms too", "[power]") {
+  for_each_backend([](Backend& backend) {
+    if (backend.info().emulated) return;
+    for (const std::uint64_t bits : {2047, 2048, 3600, 4094, 4095, 4096, 6143, 8190, 16383})
+      check(backend, {bits, bits < 5000 ? 35U : 9U, 64 + bits % 11, 4, 1});
+  });
+}
+
 TEST_CASE("products of a table's entries take any count of terms, entries and passes", "[power]") {
   for_each_backend([](Backend& backend) {
     for (const Case& sizes :

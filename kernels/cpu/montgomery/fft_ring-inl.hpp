@@ -48,6 +48,8 @@ class FftRing {
   /// About how many packed elements can be read in the time of one product.
   [[nodiscard]] static std::size_t reads_per_product() { return 100; }
   [[nodiscard]] const Word* one() const { return one_; }
+  /// The least residue of R, as a plain number.
+  [[nodiscard]] const Word* plain_radix() const { return plain_radix_; }
   [[nodiscard]] Word tripped() const { return carrier_.tripped(); }
 
   /// Takes the modulus from the exact ring. Returns a mask of the lanes where it has no inverse.
@@ -117,6 +119,12 @@ class FftRing {
     copy(plain_spare_, plain, exact_.size());
     exact_.multiply_plain(plain_spare_, plain_radix_);
     load(as_complex(out), plain_spare_);
+  }
+
+  /// Takes a number below the modulus as an element. So it stands for that number over R.
+  void adopt(Word* out, const Word* number, Digits digits) {
+    recut(integers_, digits_, number, digits);
+    balance(as_complex(out));
   }
 
   /// From an element, which is overwritten, to its least residue. The ring's `one` is lost too.

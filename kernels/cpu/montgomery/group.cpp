@@ -32,10 +32,11 @@ class GroupRun {
 
   unsigned run(Arithmetic arithmetic, bool same_moduli) {
     gather(job_.moduli);
-    exact_.set_modulus(limbs_, limb_digits_.count, same_moduli || job_.products != nullptr);
+    exact_.set_modulus(limbs_, limb_digits_.count,
+                       same_moduli || (job_.products != nullptr && arithmetic == Arithmetic::exact));
     unsigned redo = 0;
     if (arithmetic == Arithmetic::fft) {
-      redo = run_fft();
+      redo = run_fft(same_moduli);
     } else if (job_.operation == Operation::multiply_add) {
       multiply_add();
     } else if (job_.operation == Operation::public_power) {
@@ -54,6 +55,7 @@ class GroupRun {
     if (job_.operation == Operation::table_products) arena_.take(limb_digits_.count);
     if (arithmetic == Arithmetic::exact) return reserve_ladder(exact_);
     FftRing ring(job_.bits, exact_, arena_);
+    if (job_.operation == Operation::table_products) arena_.take(2 * ring.size() + 1);
     reserve_ladder(ring);
   }
 
@@ -99,24 +101,29 @@ class GroupRun {
     exact_.leave(plain_, element);
   }
 
-  void table_products(const TableProducts& products) {
-    Word* const factor = arena_.take(exact_.size());
-    const Batch chosen =
-        packed(Span{reinterpret_cast<Limb*>(arena_.take(limb_digits_.count)), 0}, kLanes, limb_digits_.count);
-    const std::uint64_t terms = products.starts.width;
+  /// Leaves each lane's entry for that step in limbs_. `room` has as many Words.
+  void read_entries(const TableProducts& products, std::uint64_t step, Word* room) {
+    const Batch chosen = packed(Span{reinterpret_cast<Limb*>(room), 0}, kLanes, limb_digits_.count);
     std::array<std::uint64_t, kLanes> rows{};
     const Group lanes(rows.data(), group_.size());
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      rows[lane] = products.starts[group_[lane]].address[step % products.starts.width];
+      if (products.entries == 1) continue;
+      const auto* const choices =
+          reinterpret_cast<const std::uint8_t*>(products.choices[group_[lane]].address);
+      choose_entry(chosen[lane], products.table.slice(std::exchange(rows[lane], lane), products.entries),
+                   choices[step]);
+    }
+    const ConstBatch source = products.entries == 1 ? products.table : chosen;
+    for (std::size_t j = 0; j < limb_digits_.count; ++j) limbs_[j] = gather_limb(source, lanes, j);
+  }
+
+  void table_products(const TableProducts& products) {
+    Word* const factor = arena_.take(exact_.size());
+    Word* const room = arena_.take(limb_digits_.count);
+    const std::uint64_t terms = products.starts.width;
     for (std::uint64_t step = 0; step < products.passes * terms; ++step) {
-      for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-        rows[lane] = products.starts[group_[lane]].address[step % terms];
-        if (products.entries == 1) continue;
-        const auto* const choices =
-            reinterpret_cast<const std::uint8_t*>(products.choices[group_[lane]].address);
-        choose_entry(chosen[lane], products.table.slice(std::exchange(rows[lane], lane), products.entries),
-                     choices[step]);
-      }
-      const ConstBatch source = products.entries == 1 ? products.table : chosen;
-      for (std::size_t j = 0; j < limb_digits_.count; ++j) limbs_[j] = gather_limb(source, lanes, j);
+      read_entries(products, step, room);
       recut(step == 0 ? plain_ : factor, exact_.digits(), limbs_, limb_digits_);
       if (step == 0) continue;
       if (step % terms == 0) exact_.square(plain_, word(0));
@@ -125,10 +132,41 @@ class GroupRun {
     exact_.reduce(plain_);
   }
 
-  unsigned run_fft() {
+  /// For one pass of t terms. Entries have the exact ring's radix R, and this ring divides by its own, F. So
+  /// the product starts from F^t / R^(t - 1). Returns a mask of the lanes to redo.
+  Word table_products(const TableProducts& products, FftRing& ring, bool again) {
+    Word* const no_inverse = arena_.take(1);
+    Word* const start = arena_.take(ring.size());
+    Word* const element = arena_.take(ring.size());
+    Word* const factor = arena_.take(ring.size());
+    Word* const room = arena_.take(limb_digits_.count);
+    const std::uint64_t terms = products.starts.width;
+    if (!again) {
+      *no_inverse = ring.prepare();
+      copy(plain_, ring.plain_radix(), exact_.size());
+      for (std::uint64_t bit = std::bit_floor(terms) / 2; bit != 0; bit /= 2) {
+        exact_.square(plain_, word(0));
+        if ((terms & bit) != 0) exact_.multiply(plain_, plain_, ring.plain_radix());
+      }
+      exact_.reduce(plain_);
+      ring.enter(start, plain_);
+    }
+    if (lanes_to_redo(*no_inverse) != 0) return *no_inverse;
+    copy(element, start, ring.size());
+    for (std::uint64_t step = 0; step < terms; ++step) {
+      read_entries(products, step, room);
+      ring.adopt(factor, limbs_, limb_digits_);
+      ring.multiply(element, element, factor);
+    }
+    ring.leave(plain_, element);
+    return ring.tripped();
+  }
+
+  unsigned run_fft(bool same_moduli) {
     const unsigned everything = (1U << group_.size()) - 1;
     if constexpr (kHasFft) {
       FftRing ring(job_.bits, exact_, arena_);
+      if (job_.products != nullptr) return lanes_to_redo(table_products(*job_.products, ring, same_moduli));
       const Word no_inverse = ring.prepare();
       if (lanes_to_redo(no_inverse) == everything) return everything;
       exponentiate(ring);

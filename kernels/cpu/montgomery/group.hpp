@@ -46,7 +46,7 @@ Arithmetic faster_arithmetic(std::uint64_t bits);
 /// Computes the job's numbers at `indices`, of which there are from one to `lanes`. Returns a bit for each
 /// that this arithmetic could not take; its output is left as it was. `scratch` is aligned as a workspace.
 /// With `same_moduli`, the scratch space still holds the constants of these moduli from an exact power or
-/// product of the same job, and they are not computed again.
+/// any product of the same job, and they are not computed again.
 unsigned run_group(const Job& job, Arithmetic arithmetic, std::span<const std::uint64_t> indices,
                    Limb* scratch, bool same_moduli = false);
 

@@ -54,12 +54,15 @@ class CpuMontgomery final : public Montgomery {
 
   void table_products(const TableProducts& products, Span workspace) override {
     const Batch out = products.out;
+    // The transforms' set-up takes about forty products.
+    constexpr std::uint64_t kLeastFftTerms = 64;
+    const bool is_long = products.passes == 1 && products.starts.width >= kLeastFftTerms;
     run({.operation = Operation::table_products,
          .bits = out.width * kLimbBits,
          .moduli = {products.modulus.address, out.count, out.width, 0},
          .out = out,
          .products = &products},
-        Arithmetic::exact, workspace);
+        is_long ? faster_arithmetic(out.width * kLimbBits) : Arithmetic::exact, workspace);
   }
 
   std::uint64_t table_workspace(std::uint64_t count, std::uint64_t width) override {
@@ -123,8 +126,9 @@ class CpuMontgomery final : public Montgomery {
     const KernelShape shape = kernel_shape(job.operation, job.bits, arithmetic);
     // The constants of a modulus cost about a dozen products, so each thread computes a shared one's only
     // once.
-    const bool reuses_constants =
-        job.moduli.stride == 0 && arithmetic == Arithmetic::exact && job.operation != Operation::fermat;
+    const bool reuses_constants = job.moduli.stride == 0 &&
+                                  (arithmetic == Arithmetic::exact || job.products != nullptr) &&
+                                  job.operation != Operation::fermat;
     std::vector<unsigned> groups_done(threads_.count());
     threads_.for_each(ceil_div(list.size(), shape.lanes), [&](std::uint64_t item, unsigned slot) {
       const std::uint64_t first = item * shape.lanes;

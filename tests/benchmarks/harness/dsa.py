@@ -54,7 +54,7 @@ def signatures(bench: Workbench) -> Iterator[Result]:
         "dsa-sign", f"`dsa sign`, {count} lines, 2048/256, against libcrypto", best(uniform), signing, 2
     )
     yield speedup("dsa-sign-lenstra", "the same with `--nonces lenstra`", best(lenstra), signing, None)
-    yield speedup("dsa-verify", "`dsa verify` of those, against libcrypto", best(checks), verifying, None)
+    yield speedup("dsa-verify", "`dsa verify` of those, against libcrypto", best(checks), verifying, 2)
 
 
 def inverses(bench: Workbench) -> Iterator[Result]:

@@ -79,11 +79,11 @@ void run_multiply(Backend& backend, std::uint64_t width) {
                                     workspace.span());
 }
 
-void run_table_products(Backend& backend, std::uint64_t width) {
+void run_table_products(Backend& backend, std::uint64_t width, std::uint64_t terms, std::uint64_t passes) {
   Secrets table({2, 77, 0}, width);
   Secrets results({}, width);
-  Secrets choices({0x01000201, 0, 0x02020202}, 1);
-  const std::array<Limb, 2> starts{};
+  Secrets choices({0x01000201, 0, 0x02020202}, limbs_for_bytes(terms * passes));
+  const std::vector<Limb> starts(terms);
   const kernels::Buffer workspace =
       backend.allocate(backend.montgomery().table_workspace(Secrets::kCount, width));
   backend.montgomery().table_products({results.batch(),
@@ -92,7 +92,7 @@ void run_table_products(Backend& backend, std::uint64_t width) {
                                        {starts.data(), Secrets::kCount, starts.size(), 0},
                                        Secrets::kCount,
                                        choices.batch(),
-                                       2},
+                                       passes},
                                       workspace.span());
 }
 
@@ -129,9 +129,10 @@ void run_everything(Backend& backend) {
   }
   // These widths take every height of block, and a partial carry.
   for (const std::uint64_t width : {1, 2, 8, 16}) run_multiply(backend, width);
-  run_table_products(backend, 40);
+  run_table_products(backend, 40, 2, 2);
   run_power(backend, backend.montgomery(), 16);  // Karatsuba's square.
   if (montgomery::faster_arithmetic(kernels::kMaxModulusBits) == montgomery::Arithmetic::fft) {
+    run_table_products(backend, 32, 64, 1);
     run_fft(backend, montgomery::Operation::fermat, 16);
     run_fft(backend, montgomery::Operation::power, 64);
   }
