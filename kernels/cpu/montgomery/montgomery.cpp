@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/cpu/montgomery/declassify.hpp"
 #include "kernels/cpu/montgomery/group.hpp"
 #include "kernels/cpu/parts.hpp"
 
@@ -24,6 +25,13 @@ std::uint64_t scratch_limbs(Operation operation, std::uint64_t bits) {
 
 std::uint64_t lanes(std::uint64_t bits) {
   return kernel_shape(Operation::fermat, bits, Arithmetic::exact).lanes;
+}
+
+bool is_multiple_of_3(ConstSpan number) {
+  Limb sum = 0;
+  for (std::uint64_t i = 0; i < number.size; ++i)
+    sum += (number.address[i] >> 32) + (number.address[i] & 0xFFFFFFFF);
+  return declassify_redo_mask(sum % 3 == 0 ? 1 : 0) != 0;
 }
 
 class CpuMontgomery final : public Montgomery {
@@ -115,7 +123,14 @@ class CpuMontgomery final : public Montgomery {
     const std::uint64_t all_scratch = slots(job.out.count, job.bits) * scratch_limbs(job.operation, job.bits);
     std::span<std::uint64_t> pending(workspace.address + all_scratch, job.out.count);
     std::iota(pending.begin(), pending.end(), std::uint64_t{0});
-    pending = run_listed(job, arithmetic, pending, workspace);
+    // The FFT's radix is a multiple of 3, so such moduli would only take up lanes there.
+    const auto is_hopeless = [&](std::uint64_t i) {
+      return arithmetic == Arithmetic::fft && is_multiple_of_3(job.moduli[i]);
+    };
+    const std::size_t hopeless =
+        std::partition(pending.begin(), pending.end(), is_hopeless) - pending.begin();
+    pending =
+        pending.first(hopeless + run_listed(job, arithmetic, pending.subspan(hopeless), workspace).size());
     if (!pending.empty()) run_listed(job, Arithmetic::exact, pending, workspace);
   }
 
