@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t kTaskLimbProducts = 1 << 28;
 // A modulus that this many numbers share gets a batch of its own, in which kernels can fold its constants.
 constexpr std::size_t kLeastSharing = 64;
-// A card takes about ten times as long as a core for a batch of any length.
+// By an estimate, a card takes about ten times as long as a core for a batch of any length.
 constexpr std::size_t kFewPowersBesideCard = 8;
 // GMP cannot be stopped within a power. Beyond this width that takes most of a second, and ours is as fast.
 constexpr std::uint64_t kLongestUnstoppableWidth = 192;

@@ -49,6 +49,12 @@ Option no_margin_option() {
       .name = "--no-margin", .value = "", .help = "Print a number even if it looks as if it wrapped around"};
 }
 
+Option may_wrap_option() {
+  return {.name = "--no-margin",
+          .value = "",
+          .help = "Go on where a product could wrap, and leave the test to decrypt"};
+}
+
 paillier::NewKey new_key_of(const Arguments& given) {
   return {*given.number("--bits"), *given.number("--degree"), given.has("--subgroup"),
           seed_of(given),          protection_of(given),      given.has("--fixed-base")};
@@ -201,9 +207,7 @@ std::vector<Command> paillier_commands() {
             column_option(),
             exponent,
             most,
-            {.name = "--no-margin",
-             .value = "",
-             .help = "Go on where a product could wrap, and leave the test to decrypt"},
+            may_wrap_option(),
             {.name = "--deterministic",
              .value = "",
              .help = "Do not rerandomise: faster, but a factor can be guessed from the result"}},
@@ -223,9 +227,7 @@ std::vector<Command> paillier_commands() {
                                 column_option(),
                                 exponent,
                                 most,
-                                {.name = "--no-margin",
-                                 .value = "",
-                                 .help = "Go on where a product could wrap, and leave the test to decrypt"},
+                                may_wrap_option(),
                                 {.name = "--deterministic",
                                  .value = "",
                                  .help = "Do not rerandomise, so that anyone with the weights can check it"}},

@@ -244,16 +244,18 @@ FileFacts read_facts(Job& job, const Path& path, keys::Keyring& keyring) {
   if (const std::optional<EnvelopeFacts> envelope = examine_envelope(magic, file))
     return post_quantum_file(*envelope);
 
-  if (Limb version = 0;
-      magic == "pqrsaCOR" && file.read(storage::writable_object_bytes(version)) == sizeof version) {
+  Limb version = 0;
+  const auto opens_as = [&](std::string_view wanted) {
+    return magic == wanted && file.read(storage::writable_object_bytes(version)) == sizeof version;
+  };
+  if (opens_as("pqrsaCOR")) {
     return {.scheme = "rsa",
             .kind = "corpus",
             .description = "corpus of an audit of RSA keys",
             .format_version = version,
             .note = "`pqrsa rsa audit --against` checks that it is whole"};
   }
-  if (Limb version = 0;
-      magic == "pqrsaARR" && file.read(storage::writable_object_bytes(version)) == sizeof version) {
+  if (opens_as("pqrsaARR")) {
     return {.scheme = "paillier",
             .kind = "array",
             .description = "array of Paillier ciphertexts",

@@ -32,21 +32,20 @@ mpz_class truncated(const Bytes& digest, const mpz_class& q) {
   return bigint::from_big_endian(std::span(digest).first(std::min(digest.size(), bigint::byte_length(q))));
 }
 
-/// modular::map_rows, where the first result of the last row must be `known_answer`.
-Columns checked_rows(Job& job, const Key& key, const Columns& inputs, const mpz_class& known_answer,
-                     std::uint64_t result_columns, bigint::MethodOption method,
+/// modular::map_rows, where the first result of the last row must be 1. A row has two results.
+Columns checked_rows(Job& job, const Key& key, const Columns& inputs, bigint::MethodOption method,
                      const std::function<Columns(Device&, const Columns&)>& run) {
   const modular::RowOperation operation{
       .name = "DSA",
       .moduli = {key.p, key.q},
       .method = bigint::choose_method(job, method, modular::width_of(key.p)),
       .live_batches = kLiveBatches,
-      .result_columns = result_columns,
+      .result_columns = 2,
       .run = run};
   Columns results;
   bigint::verified("a batch of DSA powers", [&] {
     results = modular::map_rows(job, inputs, operation);
-    return results[0].back() == known_answer;
+    return results[0].back() == 1;
   });
   return results;
 }
@@ -134,7 +133,7 @@ std::vector<Signature> sign(Job& job, const Key& key, std::span<const Bytes> dig
     for (std::size_t i = 0; i < pending.size(); ++i)
       append_row(rows, {k[i].value, k[i].inverse, truncated(digests[pending[i]], key.q)});
     append_row(rows, {key.q, 0, 0});
-    const Columns results = checked_rows(job, key, rows, 1, 2, method, run);
+    const Columns results = checked_rows(job, key, rows, method, run);
     for (std::size_t i = 0; i < pending.size(); ++i) signatures[pending[i]] = {results[0][i], results[1][i]};
     std::erase_if(pending, [&](std::size_t i) { return signatures[i].r != 0 && signatures[i].s != 0; });
   }

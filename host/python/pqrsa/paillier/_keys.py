@@ -131,7 +131,7 @@ class PrivateKey:
     ) -> PrivateKey:
         """Makes a key. A `degree` above 1 holds numbers that many times as long, after Damgard and Jurik.
 
-        A key of degree 1 has a fixed base unless `fixed_base` is False. That makes encryption about ten times as
+        A key of degree 1 has a fixed base unless `fixed_base` is False. That makes encryption several times as
         fast, and assumes that a power of it by an exponent of half the key's length looks like any other power.
         """
         with Running() as run:
